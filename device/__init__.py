@@ -1,0 +1,1 @@
+"""The program: command line, config, assembly, scheduler, control socket and console."""

@@ -1,0 +1,81 @@
+"""The `skyseam` command. A command's module is imported only when it runs, since a Pi is slow to import."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from skyseam.drivers.errors import SkyseamError, describe
+from skyseam.services.files.limits import MAX_IMAGE_PIXELS
+from skyseam.services.files.text import printable
+
+SECTIONS = {
+    "The instrument": {
+        "demo": "Run a simulated day and flight, and draw the results.",
+        "run": "Run the daemon.",
+        "status": "Say how a unit is doing, worst first.",
+        "check": "Give a go or no-go before a deployment or a flight.",
+        "console": "Serve the diagnostic console.",
+        "calibrate": "Calibrate the sensors, the mirror and north.",
+        "config": "Write or check a config file.",
+        "units": "Write the systemd units.",
+    },
+    "A data folder": {
+        "verify": "Check every stored file against its checksum.",
+        "export": "Write bearings, skylines or events as CSV.",
+        "report": "Write one HTML page about a deployment or a flight.",
+        "horizon": "Combine skylines into a horizon, with sun hours.",
+        "reprocess": "Extract stored captures' skylines again.",
+        "study": "Compare sky and ground separators on labelled images.",
+    },
+    "Any images and tracks": {
+        "fuse": "Fuse an exposure bracket into log irradiance.",
+        "skyline": "Find the sky in images.",
+        "track": "List the valid fixes of a GPS log.",
+        "align": "Align two receivers into course and heading.",
+        "glare": "Foresee, recognise and plan around sun glare.",
+        "places": "Recognise places and close loops.",
+        "trail": "Follow a trail through frames or a video.",
+    },
+}
+
+
+class Skyseam(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for commands in SECTIONS.values() for name in commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = getattr(import_module(f"skyseam.device.commands.{cmd_name}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:9}", summary) for name, summary in commands.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (SkyseamError, OSError) as error:
+            raise click.ClickException(printable(describe(error))) from error
+        except MemoryError as error:
+            raise click.ClickException("out of memory. Split the input, or use a larger machine") from error
+
+
+@click.group(cls=Skyseam, epilog="Example: skyseam demo", context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="skyseam")
+def skyseam() -> None:
+    """UV skylines, GPS bearings, sun glare, places and trails."""
+
+
+def main() -> None:
+    # OpenCV reads these when it is imported. Its own warnings would only repeat ours.
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_IMAGE_PIXELS))
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    sys.exit(skyseam())

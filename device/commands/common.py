@@ -1,0 +1,119 @@
+"""What every command shares: its example, `--json`, the printed summary and the progress bar."""
+
+import functools
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from skyseam.services.files.text import printable
+
+Item = TypeVar("Item")
+Summary = dict[str, Any]
+
+EXISTING = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def command(
+    example: str, name: str | None = None, lines: Callable[[Summary], Iterable[str]] | None = None
+) -> Callable[[Callable[..., Summary]], click.Command]:
+    """Make a command of a function that returns its summary, which `lines` may lay out in its own way.
+
+    Messages under the key `failed` go to standard error, and make the exit status 1.
+    """
+
+    def decorate(function: Callable[..., Summary]) -> click.Command:
+        @functools.wraps(function)
+        def run(as_json: bool, **arguments: Any) -> None:
+            _refuse_to_overwrite_input(click.get_current_context())
+            summary = _plain(function(**arguments))
+            if as_json:
+                click.echo(json.dumps(summary))
+            elif text := "\n".join((lines or summary_lines)(summary)):
+                click.echo(printable(text))
+            for message in summary.get("failed", ()):
+                click.echo(f"Error: {printable(message)}", err=True)
+            if summary.get("failed"):
+                sys.exit(1)
+
+        made = click.command(name, epilog=_epilog(example), context_settings={"show_default": True})(run)
+        made.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object."))
+        return made
+
+    return decorate
+
+
+def group(name: str, summary: str, example: str, commands: Iterable[click.Command]) -> click.Group:
+    return click.Group(name, list(commands), help=summary, epilog=_epilog(example))
+
+
+def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iterable[Item]:
+    """A bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, unit=f" {unit}", total=total, leave=False)
+
+
+def summary_lines(summary: Mapping[str, Any], indent: str = "") -> Iterator[str]:
+    """`key: value` lines, with a list of mappings as a table."""
+    for key, value in summary.items():
+        if key == "failed" or value in ([], {}):
+            continue
+        if isinstance(value, dict):
+            yield f"{indent}{key}:"
+            yield from summary_lines(value, indent + "  ")
+        elif isinstance(value, list) and isinstance(value[0], dict):
+            from tabulate import tabulate
+
+            rows = [{name: _shown(cell) for name, cell in row.items()} for row in value]
+            yield f"{indent}{key}:"
+            yield from (f"{indent}  {line}" for line in tabulate(rows, "keys", disable_numparse=True).splitlines())
+        else:
+            yield f"{indent}{key}: {_shown(value)}"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 10 else f"{value:.2f}"
+    return "unknown" if value is None else str(value)
+
+
+def _plain(value: Any) -> Any:
+    """JSON's own types, with unknown numbers as None."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
+
+
+def _epilog(example: str) -> str:
+    return "\b\nExample:\n" + "\n".join(f"  {line}" for line in example.splitlines())
+
+
+def _refuse_to_overwrite_input(context: click.Context) -> None:
+    def given(*kinds: click.Path) -> list[Path]:
+        values = [context.params.get(p.name or "") for p in context.command.params if p.type in kinds]
+        return [path for value in values for path in (value if isinstance(value, tuple) else [value]) if path]
+
+    for output in filter(Path.exists, given(NEW_FILE, NEW_FOLDER)):
+        if any(output.samefile(source) for source in given(EXISTING, EXISTING_FILE, EXISTING_FOLDER)):
+            raise click.UsageError(f"{output} is also an input. Write the result somewhere else")

@@ -1,0 +1,47 @@
+"""Options that several commands share. Each gathers its flags into one argument."""
+
+import functools
+from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import click
+
+from skyseam.device.commands.common import Summary
+from skyseam.services.batch import Workers
+from skyseam.services.files.times import TimeHints
+
+
+def worker_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
+    """Passes `workers`."""
+
+    @click.option("--jobs", type=click.IntRange(1, 256), default=1, help="Processes on this machine.")
+    @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers see the same paths.")
+    @functools.wraps(function)
+    def gather(jobs: int, scheduler: str | None, **arguments: Any) -> Summary:
+        return function(workers=Workers(jobs, scheduler), **arguments)
+
+    return gather
+
+
+def time_zone(name: str | tzinfo) -> tzinfo:
+    """An option type: an offset such as +02:00, or a zone such as Europe/Berlin."""
+    if isinstance(name, tzinfo):
+        return name
+    try:
+        return (datetime.strptime(name, "%z").tzinfo or UTC) if name.startswith(("+", "-")) else ZoneInfo(name)
+    except (ValueError, ZoneInfoNotFoundError, OSError):
+        raise ValueError(f"'{name}' is neither an offset such as +02:00 nor a zone such as Europe/Berlin") from None
+
+
+def time_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
+    """Passes `hints`."""
+
+    @click.option("--timezone", type=time_zone, default=UTC, metavar="ZONE", help="Of times that name none.")
+    @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/02/2026.")
+    @functools.wraps(function)
+    def gather(timezone: tzinfo, date_order: str | None, **arguments: Any) -> Summary:
+        return function(hints=TimeHints(timezone, None if date_order is None else date_order == "dmy"), **arguments)
+
+    return gather

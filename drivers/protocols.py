@@ -1,0 +1,111 @@
+"""What the program needs of each kind of device. Real and simulated drivers both meet these.
+
+A device that is missing or misbehaves raises `DeviceFault`, and nothing else.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from skyseam.drivers.arrays import Array
+
+
+class Clock(Protocol):
+    """Time as the operating system tells it. `monotonic_s` is the event loop's time, so waits are asyncio's."""
+
+    @property
+    def boot_id(self) -> str: ...
+
+    def monotonic_s(self) -> float: ...
+
+    def system_utc_s(self) -> float:
+        """Unix time by the system clock, which may be wrong and may step."""
+
+    def synchronised(self) -> bool:
+        """Whether the system clock is being kept right, by NTP for instance."""
+
+
+@dataclass(frozen=True)
+class SensorInfo:
+    camera_id: str
+    model: str
+    width: int
+    height: int
+    white_level: int
+    min_exposure_s: float
+    max_exposure_s: float
+    bayer: str | None = None  # colours of the top-left 2x2 cell, such as "BGGR"; None for mono
+
+
+@dataclass(frozen=True)
+class Frame:
+    pixels: Array  # raw uint16, (height, width), right-aligned whatever the board
+    exposure_s: float  # as the sensor reports it
+    gain: float
+    black_level: float  # on the scale of `pixels`
+    started_s: float  # monotonic time at which the exposure began
+
+
+class Camera(Protocol):
+    """A streaming sensor. Calls block, so the daemon makes them in a process of their own."""
+
+    def open(self) -> SensorInfo: ...
+
+    def request(self, exposure_s: float) -> None:
+        """Ask for an exposure. It arrives some frames later, and only the last request before a frame counts."""
+
+    def next_frame(self, timeout_s: float) -> Frame: ...
+
+    def close(self) -> None:
+        """Safe in any state; the camera can be opened again."""
+
+
+class Link(Protocol):
+    """A stream of bytes: a receiver's NMEA, the console's cable, or the output to survey software."""
+
+    async def open(self, baud: int) -> None: ...
+
+    async def read(self) -> bytes:
+        """Wait for at least one byte. Safe to cancel."""
+
+    def write(self, data: bytes) -> int:
+        """Send what the line takes without waiting, and return how many bytes that was."""
+
+    def close(self) -> None:
+        """Safe in any state; the link can be opened again."""
+
+
+class Panel(Protocol):
+    """The status LED and the button."""
+
+    def open(self, on_button: Callable[[bool], None]) -> None:
+        """`on_button(pressed)` is called at each edge, from any thread."""
+
+    def set_led(self, lit: bool) -> None: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class BoardHealth:
+    """None where this board cannot tell."""
+
+    temperature_c: float | None = None
+    undervoltage: bool | None = None
+    undervoltage_since_boot: bool | None = None
+    throttled: bool | None = None
+    throttled_since_boot: bool | None = None
+    memory_available_mb: float | None = None
+
+
+class Board(Protocol):
+    def health(self) -> BoardHealth: ...
+
+    def power_off(self) -> None: ...
+
+
+class Pulses(Protocol):
+    """A receiver's pulse-per-second line."""
+
+    def last_pulse_s(self) -> float | None:
+        """The monotonic time of the latest pulse; None before the first."""

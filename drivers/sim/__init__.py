@@ -1,0 +1,1 @@
+"""One simulated world with known truth, fault injection and replay."""

@@ -1,0 +1,1 @@
+"""The work: plain functions on arrays, and the data folder."""

@@ -1,0 +1,124 @@
+"""One job over many inputs: in order, in bounded memory, here or on a cluster, and past a bad input."""
+
+import json
+import multiprocessing
+import sqlite3
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from skyseam.drivers.errors import SkyseamError, describe
+from skyseam.services.extras import needs_extra
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int = 1
+    scheduler: str | None = None  # a Dask scheduler whose workers see the same paths
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Item, Result]):
+    item: Item
+    result: Result | None = None
+    error: str | None = None
+    resumed: bool = False
+
+
+def run_batch(
+    job: Callable[[Item], Result],
+    items: Iterable[Item],
+    workers: Workers,
+    recall: Callable[[Item], Result | None] = lambda item: None,
+) -> Iterator[Outcome[Item, Result]]:
+    """`job` must pickle. An item whose result `recall` already knows is not run."""
+    with _executor(workers) as (executor, window):
+        pending: deque[Outcome[Item, Result] | Future[Outcome[Item, Result]]] = deque()
+        for item in items:
+            if (known := recall(item)) is not None:
+                pending.append(Outcome(item, known, resumed=True))
+            else:
+                pending.append(executor.submit(_attempt, job, item) if executor else _attempt(job, item))
+            while len(pending) > window:
+                yield _finished(pending.popleft())
+        yield from map(_finished, pending)
+
+
+def run_resumable(
+    job: Callable[[Path], Row],
+    paths: Iterable[Path],
+    workers: Workers,
+    journal: Path,
+    settings: str,
+    still_there: Callable[[Path], bool] = lambda path: True,
+) -> Iterator[Outcome[Path, Row]]:
+    """`run_batch` over files, with each row kept in a journal so that a second run skips what is done.
+
+    A row is used again while its file, `settings` and the version are unchanged, and its output is `still_there`.
+    """
+    made_with = f"{version('skyseam')} {settings}"
+
+    def key(path: Path) -> str:
+        stat = path.stat()
+        return f"{stat.st_size} {stat.st_mtime_ns} {made_with} {path.resolve()!a}"
+
+    def recall(path: Path) -> Row | None:
+        if not (path.exists() and still_there(path)):
+            return None
+        found = done.execute(
+            "SELECT row FROM done WHERE name = ? AND key = ?", (ascii(path.stem), key(path))
+        ).fetchone()
+        return json.loads(found[0]) if found else None
+
+    journal.parent.mkdir(parents=True, exist_ok=True)
+    journal.touch()
+    with closing(sqlite3.connect(journal, isolation_level=None)) as done:
+        done.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE IF NOT EXISTS done (name TEXT PRIMARY KEY, key TEXT, row TEXT)"
+        )
+        for outcome in run_batch(job, paths, workers, recall):
+            if outcome.result is not None and not outcome.resumed:
+                row = (ascii(outcome.item.stem), key(outcome.item), json.dumps(outcome.result))
+                done.execute("REPLACE INTO done VALUES (?, ?, ?)", row)
+            yield outcome
+
+
+def _attempt(job: Callable[[Item], Result], item: Item) -> Outcome[Item, Result]:
+    try:
+        return Outcome(item, job(item))
+    except Exception as error:
+        reason = describe(error)
+        return Outcome(item, error=reason if str(item) in reason else f"{item}: {reason}")
+
+
+def _finished(entry: Outcome[Item, Result] | Future[Outcome[Item, Result]]) -> Outcome[Item, Result]:
+    return entry if isinstance(entry, Outcome) else entry.result()
+
+
+@contextmanager
+def _executor(workers: Workers) -> Iterator[tuple[Executor | None, int]]:
+    """The executor, and how many items to keep in flight."""
+    if workers.scheduler:
+        with needs_extra("cluster"):
+            from distributed import Client
+        try:
+            client = Client(workers.scheduler, timeout=10)
+        except (OSError, ValueError) as error:
+            raise SkyseamError(f"no Dask scheduler answers at {workers.scheduler}: {error}") from error
+        with client:
+            yield client.get_executor(pure=False), 4 * max(sum(client.nthreads().values()), 1)
+    elif workers.jobs > 1:
+        with ProcessPoolExecutor(workers.jobs, multiprocessing.get_context("spawn")) as pool:
+            yield pool, 4 * workers.jobs
+    else:
+        yield None, 0

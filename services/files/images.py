@@ -1,0 +1,63 @@
+"""Finding, reading and writing images. Colour is in OpenCV's order: blue, green, red."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.errors import InputError
+from skyseam.services.files.limits import MAX_IMAGE_PIXELS, check_file_size
+from skyseam.services.files.whole import write_bytes
+
+IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".hdr", ".bmp", ".webp"})
+
+
+def list_images(sources: Iterable[Path]) -> list[Path]:
+    """Files as given, and each folder's images in name order."""
+    paths: list[Path] = []
+    for source in sources:
+        found = sorted(filter(_is_image, source.iterdir())) if source.is_dir() else [source]
+        if not found:
+            raise InputError(f"{source}: no images here ({', '.join(sorted(IMAGE_SUFFIXES))})")
+        paths += found
+    return paths
+
+
+def _is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+def refuse_same_stems(paths: Iterable[Path]) -> None:
+    """For commands that name each output after its input's stem."""
+    seen: dict[str, Path] = {}
+    for path in paths:
+        if (first := seen.setdefault(path.stem.casefold(), path)) is not path:
+            raise InputError(f"{first} and {path} would write the same output. Rename one, or run them apart")
+
+
+def read_image(path: Path, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) -> Array:
+    """Upright by its EXIF tag and without alpha; by default grey or colour, and as deep as it was saved."""
+    check_file_size(path)
+    data = np.fromfile(path, np.uint8)
+    try:
+        image = cv2.imdecode(data, flags) if data.size else None
+    except cv2.error as error:
+        if "CV_IO_MAX_IMAGE" in str(error):
+            raise InputError(f"{path}: over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels") from error
+        image = None
+    if image is None:
+        raise InputError(f"{path}: not a readable image (damaged, cut short or of an unknown format)")
+    return image
+
+
+def encode_image(image: Array, suffix: str, options: Sequence[int] = ()) -> bytes:
+    encoded, data = cv2.imencode(suffix, image, list(options)) if cv2.haveImageWriter(f"x{suffix}") else (False, None)
+    if not encoded or data is None:
+        raise InputError(f"cannot write this image as '{suffix}'. Use .png or .tif")
+    return data.tobytes()
+
+
+def write_image(path: Path, image: Array, options: Sequence[int] = ()) -> None:
+    write_bytes(path, encode_image(image, path.suffix, options))

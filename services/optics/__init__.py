@@ -1,0 +1,1 @@
+"""From two sensors behind a mirror to one panorama, and the calibration of each step."""
