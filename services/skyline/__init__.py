@@ -1,0 +1,1 @@
+"""Telling sky from ground, and the line between them."""
