@@ -1,0 +1,1 @@
+"""Sun glare on the sea: foreseen, recognised, learned and planned around."""
