@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
+from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
-from skyseam.device.commands.common import Summary
+from skyseam.device.commands.common import EXISTING_FILE, NEW_FOLDER, Summary
 from skyseam.services.batch import Workers
 from skyseam.services.files.times import TimeHints
 
@@ -43,5 +44,21 @@ def time_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
     @functools.wraps(function)
     def gather(timezone: tzinfo, date_order: str | None, **arguments: Any) -> Summary:
         return function(hints=TimeHints(timezone, None if date_order is None else date_order == "dmy"), **arguments)
+
+    return gather
+
+
+def rig_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
+    """Passes `config`, for commands that open the devices."""
+
+    @click.option("--config", "file", type=EXISTING_FILE, help="The config; /etc/skyseam/config.toml if that exists.")
+    @click.option("--simulate", is_flag=True, help="Use the simulated driver for every device.")
+    @click.option("--data", type=NEW_FOLDER, help="The data folder, in place of the config's.")
+    @click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="Override a key of the config.")
+    @functools.wraps(function)
+    def gather(file: Path | None, simulate: bool, data: Path | None, settings: list[str], **arguments: Any) -> Summary:
+        from skyseam.device.config.load import load_config
+
+        return function(config=load_config(file, simulate, settings, data), **arguments)
 
     return gather

@@ -1,0 +1,36 @@
+"""Finding the config file and the data folder without validating anything, for `status` and the console."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from skyseam.drivers.errors import InputError
+from skyseam.services.files.limits import check_file_size
+
+SYSTEM_CONFIG = Path("/etc/skyseam/config.toml")
+SYSTEM_DATA = Path("/var/lib/skyseam/data")
+MAX_CONFIG_BYTES = 2**20
+
+
+def config_file(given: Path | None) -> Path | None:
+    return given or (SYSTEM_CONFIG if SYSTEM_CONFIG.exists() else None)
+
+
+def read_config_text(path: Path) -> str:
+    check_file_size(path, MAX_CONFIG_BYTES)
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def parse_toml(text: str, source: object) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        hint = "Decimals take a point, text takes straight quotes, and the file is UTF-8"
+        raise InputError(f"{source}: not valid TOML: {error}. {hint}") from error
+
+
+def data_folder(given: Path | None, config: Path | None) -> Path:
+    if given or not (path := config_file(config)):
+        return given or SYSTEM_DATA
+    storage = parse_toml(read_config_text(path), path).get("storage")
+    return path.parent / str(storage.get("data", SYSTEM_DATA) if isinstance(storage, dict) else SYSTEM_DATA)

@@ -1,0 +1,237 @@
+"""Every key of the config, with its type, range and default. config.toml explains each one."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from skyseam.device.config.locate import SYSTEM_DATA
+from skyseam.drivers.sim.faults import KINDS
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ".")) / path.expanduser()
+
+
+File = Annotated[Path, AfterValidator(_beside_config)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+Azimuth = Annotated[float, Field(ge=-180, le=360)]
+FieldOfView = Annotated[float, Field(gt=0, lt=180)]
+Baud = Annotated[int, Field(ge=1200, le=921_600)]
+Pin = Annotated[int, Field(ge=0, le=27)]
+Ladder = Annotated[list[Annotated[float, Field(gt=0, le=10_000)]], Field(min_length=1, max_length=32)]
+Size = tuple[Annotated[int, Field(ge=64, le=10_000)], Annotated[int, Field(ge=64, le=10_000)]]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    def _both_or_neither(self, first: str, second: str) -> Self:
+        if (getattr(self, first) is None) != (getattr(self, second) is None):
+            raise ValueError(f"give both {first} and {second}, or neither")
+        return self
+
+
+class Site(Section):
+    latitude_deg: Latitude | None = None
+    longitude_deg: Longitude | None = None
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        return self._both_or_neither("latitude_deg", "longitude_deg")
+
+
+class Storage(Section):
+    data: File = SYSTEM_DATA
+    mount: File | None = None
+    reserve_mb: float = Field(500, ge=0)
+    raw_every: int = Field(0, ge=0)
+    delete_oldest_images: bool = False
+
+
+class Capture(Section):
+    interval_s: float = Field(300, ge=0.5, le=86_400)
+    min_sun_elevation_deg: float = Field(0, ge=-90, le=90)
+    in_flight: bool = False
+
+
+class Camera(Section):
+    driver: Literal["picamera2", "sim", "none"] = "picamera2"
+    id: str = ""
+    gain: float = Field(1, ge=1, le=64)
+    size: Size | None = None
+
+
+class SkyCamera(Camera):
+    exposures_ms: Ladder = [2.0**k for k in range(-3, 8)]
+    mono: bool = False
+
+
+class UvCamera(SkyCamera):
+    id: str = "i2c@88000"
+
+
+class GreenCamera(SkyCamera):
+    id: str = "i2c@80000"
+
+
+class ForwardCamera(Camera):
+    driver: Literal["picamera2", "sim", "none"] = "none"
+    hfov_deg: FieldOfView = 62
+
+
+class Cameras(Section):
+    uv: UvCamera = UvCamera()
+    green: GreenCamera = GreenCamera()
+    forward: ForwardCamera = ForwardCamera()
+
+    @model_validator(mode="after")
+    def _apart(self) -> Self:
+        ids = [camera.id for camera in (self.uv, self.green, self.forward) if camera.driver == "picamera2"]
+        if "" in ids or len(set(ids)) < len(ids):
+            raise ValueError("each real camera needs an id of its own")
+        return self
+
+
+class Optics(Section):
+    calibration: File | None = None
+
+
+class Skyline(Section):
+    method: Literal["default", "segmented"] | File = Field("default", union_mode="left_to_right")
+    segments: int = Field(13, ge=1, le=360)
+    sigmas: float = Field(3, gt=0, le=10, alias="lambda")
+
+
+class Receiver(Section):
+    driver: Literal["serial", "gpsd", "sim", "replay", "none"] = "serial"
+    port: str
+    baud: Baud = 9600
+    silence_s: float = Field(6, ge=1, le=3600)
+
+
+class OutsideReceiver(Receiver):
+    port: str = "/dev/ttyUSB0"
+
+
+class InsideReceiver(Receiver):
+    port: str = "/dev/ttyUSB1"
+
+
+class Output(Section):
+    port: str | None = None
+    baud: Baud = 4800
+
+
+class Gps(Section):
+    outside: OutsideReceiver = OutsideReceiver()
+    inside: InsideReceiver = InsideReceiver()
+    output: Output = Output()
+    gpsd_port: int = Field(2947, ge=1, le=65_535)
+    pps: str | None = None
+
+    @model_validator(mode="after")
+    def _apart(self) -> Self:
+        ports = [receiver.port for receiver in (self.outside, self.inside) if receiver.driver in ("serial", "gpsd")]
+        if len({*ports, self.output.port}) <= len(ports):
+            raise ValueError("the receivers and the output each need a port of their own")
+        return self
+
+
+class Flight(Section):
+    wind_from_deg: Azimuth | None = None
+    wind_speed_mps: float | None = Field(None, ge=0, le=150)
+    cloud_cover: float = Field(0, ge=0, le=1)
+    glare_model: File | None = None
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        return self._both_or_neither("wind_from_deg", "wind_speed_mps")
+
+
+class Mount(Section):
+    name: str = Field(pattern=r"^[A-Za-z][\w-]{0,19}$")
+    azimuth_deg: Azimuth
+    depression_deg: float = Field(30, ge=-90, le=90)
+    hfov_deg: FieldOfView = 60
+    vfov_deg: FieldOfView = 40
+
+
+class Route(Section):
+    interval_s: float = Field(0.5, ge=0, le=3600)
+    exposures_ms: Ladder = [0.25, 2, 16]
+    images_every: int = Field(20, ge=1)
+    map: File | None = None
+
+
+class Panel(Section):
+    driver: Literal["gpio", "sim", "none"] = "gpio"
+    led_pin: Pin = 17
+    button_pin: Pin = 27
+
+
+class Board(Section):
+    driver: Literal["pi", "sim"] = "pi"
+    hot_c: float = Field(80, ge=30, le=120)
+
+
+class SimFault(Section):
+    part: str
+    kind: str
+    after_s: float = Field(0, ge=0)
+    for_s: float = Field(1e9, gt=0)
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        if self.part not in KINDS:
+            raise ValueError(f"part should be one of {', '.join(KINDS)}")
+        if self.kind not in KINDS[self.part]:
+            raise ValueError(f"kind should be one of {', '.join(KINDS[self.part])}")
+        return self
+
+
+class Sim(Section):
+    latitude_deg: Latitude = 52.04
+    longitude_deg: Longitude = 8.49
+    seed: int = Field(0, ge=0)
+    size: Size = (400, 300)
+    start: AwareDatetime | None = None
+    panorama: File | None = None
+    fix_interval_s: float = Field(1, ge=0.1, le=600)
+    faults: list[SimFault] = []
+
+
+class Config(Section):
+    mode: Literal["station", "flight", "route"] = "station"
+    name: str = Field("skyseam", max_length=200)
+    site: Site = Site()
+    storage: Storage = Storage()
+    capture: Capture = Capture()
+    cameras: Cameras = Cameras()
+    optics: Optics = Optics()
+    skyline: Skyline = Skyline()
+    gps: Gps = Gps()
+    flight: Flight = Flight()
+    mounts: list[Mount] = [Mount(name="left", azimuth_deg=270), Mount(name="right", azimuth_deg=90)]
+    route: Route = Route()
+    panel: Panel = Panel()
+    board: Board = Board()
+    sim: Sim = Sim()
+
+    @model_validator(mode="after")
+    def _named_apart(self) -> Self:
+        if len({mount.name for mount in self.mounts}) < len(self.mounts):
+            raise ValueError("each of the mounts needs a name of its own")
+        return self
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
