@@ -1,0 +1,197 @@
+"""Merging a receiver's sentences into one fix an epoch, as the bytes arrive."""
+
+from collections import Counter, deque
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.nmea.dates import DAY_S, Calendar
+from skyseam.drivers.nmea.framer import Framer
+from skyseam.drivers.nmea.sentences import KINDS, Reading, Status, has_checksum, is_intact, read_sentence
+
+SAME_EPOCH_S = 0.012  # one epoch's sentences may round its time to different numbers of decimals
+_BY_PRECISION = ("GGA", "GNS", "RMC", "GLL", "VTG", "THS", "HDT")
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    """One epoch with a real position. None is what the receiver did not say."""
+
+    utc_s: float
+    lat: float
+    lon: float
+    alt_m: float | None = None  # above mean sea level
+    speed_mps: float | None = None
+    course_deg: float | None = None
+    heading_deg: float | None = None
+    hdop: float | None = None
+    satellites: int | None = None
+    dated: bool = True  # False until a date has come: the time of day is right, the day a guess
+
+
+@dataclass
+class Reception:
+    """How a receiver is doing. Bytes with no good sentence among them mean a wrong baud rate."""
+
+    bytes_read: int = 0
+    good_sentences: int = 0
+    bad_sentences: int = 0
+    fixes: int = 0
+    satellites: int | None = None
+    has_fix: bool = False
+    demo_mode: bool = False
+
+
+@dataclass
+class _Epoch:
+    time_of_day_s: float
+    readings: dict[str, Reading] = field(default_factory=dict)
+    given: bool = False
+
+    def position_readings(self) -> list[Reading]:
+        """The readings to believe, most precise first; none unless the epoch is a real fix."""
+        said = {reading.status for reading in self.readings.values()}
+        void = "RMC" in self.readings and self.readings["RMC"].status is Status.NO_FIX
+        if void or Status.DEMO in said or (Status.FIX not in said and Status.NO_FIX in said):
+            return []
+        readings = [self.readings[name] for name in _BY_PRECISION if name in self.readings]
+        readings = [reading for reading in readings if reading.status is not Status.NO_FIX]
+        return readings if readings and readings[0].position else []
+
+
+class Decoder:
+    """One receiver's bytes in, its fixes out.
+
+    `near_utc_s` is a rough present time. It undoes week rollovers, and stands in for the date until one comes.
+    A `live` decoder gives a fix as soon as the epoch has the sentences that this receiver usually sends; otherwise
+    it waits for the next epoch, or for `flush`.
+    """
+
+    def __init__(self, near_utc_s: float | None = None, live: bool = True) -> None:
+        self.reception = Reception()
+        self._live = live
+        self._framer = Framer()
+        self._calendar = Calendar(near_utc_s)
+        self._epoch: _Epoch | None = None
+        self._recent_kinds: deque[tuple[str, ...]] = deque(maxlen=3)
+        self._sends_checksums = False
+        self._revisions: deque[tuple[int, float]] = deque(maxlen=8)  # fixes given so far, and their error
+        self._ready: list[Fix] = []
+
+    @property
+    def dated(self) -> bool:
+        return self._calendar.dated
+
+    def feed(self, data: bytes) -> list[Fix]:
+        self.reception.bytes_read += len(data)
+        sentences = self._framer.feed(data)
+        good = sum(map(self._take, sentences))
+        self.reception.good_sentences += good
+        self.reception.bad_sentences += len(sentences) - good
+        if good and self._live and self._epoch and not self._epoch.given and self._is_complete(self._epoch):
+            self._give(self._epoch)
+        return self._collect()
+
+    def flush(self) -> list[Fix]:
+        """The last fix of a log."""
+        self._close_epoch()
+        return self._collect()
+
+    def redate(self, utc_s: Array) -> Array:
+        """The times of all the fixes given so far, with the early ones put right by a date that came later."""
+        utc_s = utc_s.copy()
+        for count, error_s in self._revisions:
+            utc_s[:count] += error_s
+        return utc_s
+
+    def _collect(self) -> list[Fix]:
+        fixes, self._ready = self._ready, []
+        return fixes
+
+    def _take(self, sentence: str) -> bool:
+        name = sentence[3:6]
+        if name not in KINDS or sentence[1] == "P" or sentence[6:7] != ",":
+            return is_intact(sentence)
+        reading = read_sentence(sentence, KINDS[name])
+        if reading is None:
+            return False
+        if has_checksum(sentence):
+            self._sends_checksums = True
+        elif self._sends_checksums:
+            return False
+        if name == "ZDA":
+            self._take_date(reading)
+        else:
+            self._merge(name, reading)
+        return True
+
+    def _take_date(self, reading: Reading) -> None:
+        """ZDA says nothing of its own validity, and may name the coming second, so it is no part of an epoch."""
+        located = self._epoch.position_readings() if self._epoch else self.reception.has_fix
+        if located and reading.day is not None and reading.time_of_day_s is not None:
+            self._utc_s(reading.time_of_day_s, reading.day)
+
+    def _merge(self, name: str, reading: Reading) -> None:
+        if reading.status is not None:
+            if reading.status is not Status.DEMO and (reading.position is None or reading.time_of_day_s is None):
+                reading.status = Status.NO_FIX
+            if reading.time_of_day_s is None:
+                if name != "GLL" or reading.position is None:  # the oldest GLL has a position and no time
+                    self._close_epoch()
+                    self._report([reading], has_fix=False)
+                return
+            if self._epoch is None or abs(reading.time_of_day_s - self._epoch.time_of_day_s) > SAME_EPOCH_S:
+                self._close_epoch()
+                self._epoch = _Epoch(reading.time_of_day_s)
+        # A receiver may repeat a sentence for each constellation, not all of which have a fix.
+        if self._epoch and self._epoch.readings.setdefault(name, reading).status is Status.NO_FIX:
+            self._epoch.readings[name] = reading
+
+    def _is_complete(self, epoch: _Epoch) -> bool:
+        if not self._recent_kinds:
+            return "RMC" in epoch.readings
+        seen = Counter(name for kinds in self._recent_kinds for name in kinds)
+        return all(name in epoch.readings for name, count in seen.items() if 2 * count > len(self._recent_kinds))
+
+    def _close_epoch(self) -> None:
+        if self._epoch:
+            self._recent_kinds.append(tuple(self._epoch.readings))
+            if not self._epoch.given:
+                self._give(self._epoch)
+        self._epoch = None
+
+    def _give(self, epoch: _Epoch) -> None:
+        readings = epoch.position_readings()
+        epoch.given = bool(readings)
+        satellites = self._report(epoch.readings.values(), has_fix=epoch.given)
+        if not readings or epoch.time_of_day_s >= DAY_S:  # Unix time has no room for a leap second
+            return
+        best = readings[0]
+        for other in readings[1:]:
+            best.day = best.day or other.day
+            if best.speed_mps is None:
+                best.speed_mps, best.course_deg = other.speed_mps, other.course_deg
+            if best.heading_deg is None:
+                best.heading_deg = other.heading_deg
+        assert best.position is not None
+        utc_s = self._utc_s(epoch.time_of_day_s, best.day)
+        motion = best.speed_mps, best.course_deg, best.heading_deg
+        self._ready.append(Fix(utc_s, *best.position, best.alt_m, *motion, best.hdop, satellites, self.dated))
+        self.reception.fixes += 1
+
+    def _report(self, readings: Collection[Reading], has_fix: bool) -> int | None:
+        """Returns the satellites in use. GGA may count those of GPS alone."""
+        counts = [reading.satellites for reading in readings if reading.satellites is not None]
+        self.reception.has_fix = has_fix
+        self.reception.demo_mode = not has_fix and any(reading.status is Status.DEMO for reading in readings)
+        if not counts:
+            return None
+        self.reception.satellites = int(max(counts))
+        return self.reception.satellites
+
+    def _utc_s(self, time_of_day_s: float, day: int | None) -> float:
+        revised_s = self._calendar.revised_s
+        utc_s = self._calendar.utc_s(time_of_day_s, day)
+        if self._calendar.revised_s != revised_s:
+            self._revisions.append((self.reception.fixes, self._calendar.revised_s - revised_s))
+        return utc_s

@@ -1,0 +1,1 @@
+"""Course and heading from one or two GPS receivers, live and after the flight."""

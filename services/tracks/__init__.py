@@ -1,0 +1,1 @@
+"""Tracks as people have them: NMEA, GPX, IGC, CSV and geotagged photos."""

@@ -1,0 +1,77 @@
+"""One receiver's fixes, as arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from itertools import islice
+from operator import attrgetter
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array, wrap_deg
+from skyseam.drivers.nmea import Decoder, Fix
+
+FIXES_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """Float arrays of one length, NaN where unknown, in time order. Every position is real.
+
+    A time can occur twice, as when a receiver sets its clock back on learning the leap seconds.
+    """
+
+    utc_s: Array
+    lat: Array
+    lon: Array
+    alt_m: Array
+    speed_mps: Array
+    course_deg: Array
+    heading_deg: Array
+    hdop: Array
+    satellites: Array
+
+    @classmethod
+    def of(cls, utc_s: Array, lat: Array, lon: Array, **others: Array) -> "Track":
+        """Sorts by time, and drops rows that have no time, no real position, or the time and position of the row before."""
+        unknown = dict.fromkeys(COLUMNS[3:], np.full(len(utc_s), np.nan))
+        given = unknown | others | {"utc_s": utc_s, "lat": lat, "lon": lon}
+        track = cls(**{name: np.asarray(values, float) for name, values in given.items()})
+        on_earth = (abs(track.lat) <= 90) & (abs(track.lon) <= 360) & ((track.lat != 0) | (track.lon != 0))
+        real = np.flatnonzero(on_earth & np.isfinite(track.utc_s))
+        rows = real[np.argsort(track.utc_s[real], kind="stable")]
+        changes = [np.diff(values[rows], prepend=np.inf) != 0 for values in (track.utc_s, track.lat, track.lon)]
+        track = track[rows[np.any(changes, axis=0)]]
+        return replace(track, lon=np.where(abs(track.lon) > 180, wrap_deg(track.lon), track.lon))
+
+    @classmethod
+    def decoded(cls, chunks: Iterable[bytes], decoder: Decoder) -> "Track":
+        """A whole NMEA log through a new decoder, whose `dated` and `reception` then tell what it found."""
+
+        def fixes() -> Iterable[Fix]:
+            for chunk in chunks:
+                yield from decoder.feed(chunk)
+            yield from decoder.flush()
+
+        rows, blocks = map(attrgetter(*COLUMNS), fixes()), [np.empty((0, len(COLUMNS)))]
+        while block := list(islice(rows, FIXES_AT_ONCE)):
+            blocks.append(np.array(block, float))
+        utc_s, *others = np.concatenate(blocks).T
+        return cls.of(decoder.redate(utc_s), **dict(zip(COLUMNS[1:], others, strict=True)))
+
+    @classmethod
+    def joined(cls, tracks: Iterable["Track"]) -> "Track":
+        pieces = list(tracks)
+        return cls.of(**{name: np.concatenate([[], *(getattr(piece, name) for piece in pieces)]) for name in COLUMNS})
+
+    def __len__(self) -> int:
+        return len(self.utc_s)
+
+    def __getitem__(self, rows: Array | slice) -> "Track":
+        return Track(*(getattr(self, name)[rows] for name in COLUMNS))
+
+    def columns(self) -> dict[str, Array]:
+        """As `write_table` takes them."""
+        return {"time": self.utc_s} | {name: getattr(self, name) for name in COLUMNS[1:]}
+
+
+COLUMNS = tuple(column.name for column in fields(Track))
