@@ -32,7 +32,7 @@ class Track:
 
     @classmethod
     def of(cls, utc_s: Array, lat: Array, lon: Array, **others: Array) -> "Track":
-        """Sorts by time, and drops rows that have no time, no real position, or the time and position of the row before."""
+        """Sorts by time, and drops rows that lack a time or a real position, or that repeat the row before."""
         unknown = dict.fromkeys(COLUMNS[3:], np.full(len(utc_s), np.nan))
         given = unknown | others | {"utc_s": utc_s, "lat": lat, "lon": lon}
         track = cls(**{name: np.asarray(values, float) for name, values in given.items()})
