@@ -1,0 +1,188 @@
+"""The clock, board, PPS line, panel and notify socket, each over files or stand-ins made here."""
+
+import os
+import pickle
+import queue
+import socket
+import sys
+import threading
+import uuid
+from types import SimpleNamespace
+
+import pytest
+
+from skyseam.drivers import clock as clock_driver
+from skyseam.drivers import gpio_panel
+from skyseam.drivers.board import PiBoard
+from skyseam.drivers.errors import DeviceFault
+from skyseam.drivers.notify import Notifier
+from skyseam.drivers.pps import PpsPulses
+from skyseam.drivers.protocols import BoardHealth
+from skyseam.drivers.sim.time import SimClock
+
+
+def put(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text + "\n")
+
+
+def test_the_clock_keeps_its_boot_in_another_process():
+    clock = clock_driver.SystemClock()
+    assert (
+        pickle.loads(pickle.dumps(clock)).boot_id == clock_driver.SystemClock().boot_id == uuid.UUID(clock.boot_id).hex
+    )
+
+
+@pytest.mark.parametrize(("status", "error_us", "expected"), [(0, 5000, True), (5, 16_000_000, False), (-1, 0, False)])
+def test_synchronised_follows_the_kernels_error_bound(monkeypatch, status, error_us, expected):
+    def adjtimex(reference):
+        assert reference._obj.modes == 0, "this would set the clock"
+        reference._obj.maxerror = error_us
+        return status
+
+    monkeypatch.setattr(clock_driver, "_LIBC", SimpleNamespace(adjtimex=adjtimex))
+    assert clock_driver.SystemClock().synchronised() is expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("0", (False,) * 4),
+        ("50005", (True,) * 4),
+        ("50000", (False, True, False, True)),
+        ("2", (False, False, True, True)),
+    ],
+)
+def test_throttle_flags_tell_now_from_since_boot(tmp_path, flags, expected):
+    put(tmp_path, {"sys/devices/platform/soc/soc:firmware/get_throttled": flags})
+    assert PiBoard(tmp_path).health() == BoardHealth(None, *expected, None)
+
+
+def test_a_board_with_only_hwmon_remembers_undervoltage(tmp_path):
+    assert PiBoard(tmp_path).health() == BoardHealth()
+    alarm = "sys/class/hwmon/hwmon3/in0_lcrit_alarm"
+    put(tmp_path, {"sys/class/hwmon/hwmon0/name": "cpu_thermal", "sys/class/hwmon/hwmon3/name": "rpi_volt", alarm: "1"})
+    put(
+        tmp_path,
+        {"sys/class/thermal/thermal_zone0/temp": "-5250", "proc/meminfo": "MemFree: 1 kB\nMemAvailable: 1000 kB"},
+    )
+    board = PiBoard(tmp_path)
+    assert board.health() == BoardHealth(-5.25, True, True, None, None, 1.024)
+    put(tmp_path, {alarm: "0"})
+    assert board.health() == BoardHealth(-5.25, False, True, None, None, 1.024)
+
+
+def test_power_off_and_restart_go_through_systemctl(tmp_path):
+    stand_in = tmp_path / "stand-in"
+    board = PiBoard(tmp_path, str(stand_in))
+    with pytest.raises(DeviceFault, match="No such file"):
+        board.power_off()
+    stand_in.write_text('#!/bin/sh\necho "$@" >> "$0.log"\n')
+    stand_in.chmod(0o755)
+    board.power_off()
+    board.restart_daemon()
+    asked = (tmp_path / "stand-in.log").read_text().replace("--no-ask-password --no-block ", "")
+    assert asked == "poweroff\nrestart skyseam.service\n"
+    stand_in.write_text("#!/bin/sh\necho Access denied. >&2\nexit 1\n")
+    with pytest.raises(DeviceFault, match=r"Access denied.*polkit"):
+        board.power_off()
+
+
+def test_pulses_are_on_the_monotonic_clock_even_across_a_step(tmp_path):
+    now = SimpleNamespace(s=50.0)
+    clock = SimClock(1_700_000_000.0, lambda: now.s)
+    pulses = PpsPulses(clock, root=tmp_path)
+    with pytest.raises(DeviceFault, match="pps-gpio"):
+        pulses.last_pulse_s()
+    put(tmp_path / "sys/class/pps", {"pps0/name": "ptp0", "pps0/assert": "1.0#9", "pps1/name": "pps@12.-1"})
+
+    def pulse(stamp):
+        now.s += 1
+        put(tmp_path, {"sys/class/pps/pps1/assert": stamp})
+        return pulses.last_pulse_s()
+
+    assert pulse("0.000000000#0") is None
+    assert pulse("1700000001.250000000#1") == 51.25
+    clock.error_s = 3600.0
+    assert pulse("1700000002.250000000#2") == 51.25
+    assert pulse("1700003603.250000000#3") == 53.25
+    assert PpsPulses(clock, "/dev/pps1", tmp_path).last_pulse_s() == 53.25
+
+
+class Pins:
+    """RPi.GPIO, with a button that gives these levels, one a reading."""
+
+    BCM, OUT, IN, LOW, PUD_UP = "bcm", "out", "in", False, "up"
+
+    def __init__(self, levels=(), busy=None):
+        self.levels, self.busy, self.claimed, self.played = list(levels), busy, {}, threading.Event()
+
+    def setmode(self, mode):
+        assert mode == "bcm"
+
+    def setup(self, pin, direction, initial=None, pull_up_down=None):
+        if pin == self.busy:
+            raise RuntimeError("GPIO busy")
+        self.claimed[pin] = initial if direction == "out" else pull_up_down
+
+    def output(self, pin, level):
+        self.claimed[pin] = level
+
+    def input(self, pin):
+        if self.levels:
+            return int(self.levels.pop(0))
+        self.played.set()
+        return 1
+
+    def cleanup(self, pin):
+        del self.claimed[pin]
+
+
+@pytest.mark.parametrize(
+    ("levels", "edges"),
+    [("1101000010111", [True, False]), ("1101101", []), ("00000111", []), ("0011001", [True, False])],
+)
+def test_the_button_ignores_bounce_and_a_pin_that_starts_low(monkeypatch, levels, edges):
+    pins, seen = Pins(levels + "11"), queue.SimpleQueue()
+    monkeypatch.setitem(sys.modules, "RPi", SimpleNamespace(GPIO=pins))
+    monkeypatch.setattr(gpio_panel, "POLL_S", 0.0001)
+    panel = gpio_panel.GpioPanel(17, 27)
+    panel.open(seen.put)
+    panel.set_led(True)
+    assert pins.played.wait(10) and pins.claimed == {17: True, 27: "up"}
+    panel.close()
+    assert [seen.get() for _ in range(seen.qsize())] == edges and not pins.claimed
+
+
+@pytest.mark.parametrize(
+    ("module", "message"), [(None, "rpi-lgpio"), (SimpleNamespace(GPIO=Pins(busy=27)), "GPIO busy")]
+)
+def test_a_panel_that_cannot_open_holds_no_pin(monkeypatch, module, message):
+    monkeypatch.setitem(sys.modules, "RPi", module)
+    with pytest.raises(DeviceFault, match=message):
+        gpio_panel.GpioPanel(17, 27).open(print)
+    assert module is None or not module.GPIO.claimed
+
+
+@pytest.mark.parametrize("abstract", [False, True])
+def test_notifications_reach_a_real_socket_and_never_wait(tmp_path, monkeypatch, abstract):
+    monkeypatch.chdir(tmp_path)  # a socket's path must be short
+    address = f"@skyseam-test-{uuid.uuid4().hex}" if abstract else "notify"
+    notifier = Notifier({"NOTIFY_SOCKET": address})
+    notifier.ready()  # nobody listens yet
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(address.replace("@", "\0"))
+        notifier.ready()
+        notifier.status("12 captures\nMAINPID=1")
+        notifier.stopping()
+        for _ in range(2000):  # more than the socket holds
+            notifier.watchdog()
+        heard = [systemd.recv(999) for _ in range(4)]
+    assert heard == [b"READY=1", b"STATUS=12 captures MAINPID=1", b"STOPPING=1", b"WATCHDOG=1"]
+
+
+def test_the_watchdog_is_due_at_half_its_timeout_and_only_from_the_main_process():
+    assert Notifier({"WATCHDOG_USEC": "120000000", "WATCHDOG_PID": str(os.getpid())}).watchdog_interval_s == 60
+    assert Notifier({"WATCHDOG_USEC": "120000000", "WATCHDOG_PID": "0"}).watchdog_interval_s is None
+    assert Notifier({}).watchdog_interval_s is None
