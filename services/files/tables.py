@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -13,10 +14,18 @@ import numpy as np
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
 from skyseam.services.files.limits import MAX_LINE_CHARACTERS, check_file_size
+from skyseam.services.files.numbers import decimal_marks, parse_coordinates, parse_numbers
 from skyseam.services.files.times import NO_HINTS, BadCell, TimeHints, parse_times
 
 HEADER_WITHIN_LINES = 50
-_EMPTY = frozenset({"", "na", "n/a", "#n/a", "null", "none", "-"})
+ROWS_AT_ONCE = 500  # few enough that the garbage collector never walks through them twice
+CELLS_SAMPLED = 200
+_HEMISPHERES = {"lat": "NS", "lon": "EW"}
+_SPACES_AND_SEPARATORS = " \t\r\n,;|"
+
+
+class HeaderError(InputError):
+    """A column that is needed is absent, or there are two that it could be."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,8 @@ class Table:
     path: Path
     columns: dict[str, list[str]]  # every column: by the name asked for, else by its own in lower_case
     lines: list[int]
+    separator: str = ","
+    headings: Mapping[str, str] = field(default_factory=dict)  # each column's own name, in lower_case
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -35,8 +46,12 @@ class Table:
         return self.columns[name]
 
     def numbers(self, name: str) -> Array:
-        """NaN where a cell is empty or the column is absent."""
-        return self._convert(name, _parse_numbers) if name in self else np.full(len(self), np.nan)
+        """NaN where a cell is empty or the column is absent. `lat` and `lon` may have minutes and hemispheres."""
+        if name not in self:
+            return np.full(len(self), np.nan)
+        if name in _HEMISPHERES:
+            return self._convert(name, lambda cells: parse_coordinates(cells, _HEMISPHERES[name]))
+        return self._convert(name, lambda cells: parse_numbers(cells, self._decimal_mark(cells)))
 
     def times(self, name: str, hints: TimeHints = NO_HINTS) -> Array:
         """Unix seconds, NaN where a cell is empty."""
@@ -51,29 +66,51 @@ class Table:
         except BadCell as bad:
             raise self.error(bad.index, name, str(bad)) from None
 
+    def _decimal_mark(self, cells: list[str]) -> str | None:
+        """What the column shows, else what the whole table does, else what goes with its separator."""
+        marks = decimal_marks(_sample(cells)) or self._marks_anywhere
+        if len(marks) == 1:
+            return next(iter(marks))
+        return "," if self.separator == ";" and any("," in cell for cell in cells) else None
 
-def read_table(path: Path, required: Iterable[str], aliases: Mapping[str, Sequence[str]] | None = None) -> Table:
-    """The header is the first line that has every required column, under its name or one of its aliases."""
+    @cached_property
+    def _marks_anywhere(self) -> set[str]:
+        return decimal_marks([cell for cells in self.columns.values() for cell in _sample(cells)])
+
+
+def _sample(cells: list[str]) -> list[str]:
+    return cells[:: 1 + len(cells) // CELLS_SAMPLED]
+
+
+def column_name(heading: str) -> str:
+    return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
+
+
+def read_table(
+    path: Path,
+    required: Iterable[str],
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    chosen: Mapping[str, str] | None = None,
+    keep: Collection[str] | None = None,
+) -> Table:
+    """The header is the first line that has every required column, under its name or one of its aliases.
+
+    `chosen` gives the heading that the user picked for a name. With `keep`, other columns take no memory.
+    """
     check_file_size(path)
-    known = {alias: name for name, others in (aliases or {}).items() for alias in others}
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         lines = _bounded_lines(file, path)
         head = list(islice(lines, HEADER_WITHIN_LINES))
-        header_line, separator, names = _find_header(path, head, list(required), known)
-        reader = csv.reader(chain(head[header_line:], lines), delimiter=separator, skipinitialspace=True)
-        rows, numbers = [], []
-        try:
-            for row in reader:
-                if "".join(row).strip() and not row[0].startswith("#"):
-                    if len(row) > len(names) and "".join(row[len(names) :]).strip():
-                        raise csv.Error(
-                            f"{len(row)} cells under {len(names)} headings. Is a comma also the decimal mark?"
-                        )
-                    rows.append(row + [""] * (len(names) - len(row)))
-                    numbers.append(header_line + reader.line_num)
-        except csv.Error as error:
-            raise InputError(f"{path}, line {header_line + reader.line_num}: {error}") from None
-    return Table(path, {name: [row[i].strip() for row in rows] for i, name in enumerate(names) if name}, numbers)
+        header = _find_header(path, head, [*required, *(chosen or ())], _Naming(aliases or {}, chosen or {}))
+        places = {name: at for name, at in header.places.items() if keep is None or name in keep}
+        columns: dict[str, list[str]] = {name: [] for name in places}
+        numbers: list[int] = []
+        rows = _rows(path, chain(head[header.line :], lines), header, numbers)
+        while block := list(zip(*islice(rows, ROWS_AT_ONCE), strict=False)):
+            for name, at in places.items():
+                columns[name] += map(str.strip, block[at])
+    headings = {name: column_name(header.cells[at]) for name, at in places.items()}
+    return Table(path, columns, numbers, header.separator, headings)
 
 
 def _bounded_lines(file: TextIO, path: Path) -> Iterator[str]:
@@ -83,31 +120,70 @@ def _bounded_lines(file: TextIO, path: Path) -> Iterator[str]:
         yield line
 
 
-def _find_header(path: Path, head: list[str], required: list[str], known: dict[str, str]) -> tuple[int, str, list[str]]:
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    separator: str
+    cells: list[str]
+    places: dict[str, int]
+
+
+def _rows(path: Path, lines: Iterator[str], header: _Header, numbers: list[int]) -> Iterator[list[str]]:
+    """Rows at least as long as the header, whose line numbers are appended to `numbers`."""
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
+    width, done = len(header.cells), 0
+    try:
+        for row in reader:
+            if reader.line_num > done + 1 and row[-1].endswith("\n"):
+                raise csv.Error("a quotation mark opens here and never closes")
+            # The header comes again wherever two logs were joined.
+            if row and row[0][:1] != "#" and (row[0].strip() or "".join(row).strip()) and row != header.cells:
+                if len(row) != width:
+                    if "".join(row[width:]).strip():
+                        raise csv.Error(f"{len(row)} cells under {width} headings. Is a comma also the decimal mark?")
+                    row += [""] * (width - len(row))
+                numbers.append(header.line + done + 1)
+                yield row
+            done = reader.line_num
+    except csv.Error as error:
+        raise InputError(f"{path}, line {header.line + done + 1}: {error}") from None
+
+
+class _Naming:
+    """Which column goes by which name: the user's choice first, then the name itself, then an alias."""
+
+    def __init__(self, aliases: Mapping[str, Sequence[str]], chosen: Mapping[str, str]) -> None:
+        self._aliases = {alias: name for name, others in aliases.items() for alias in others}
+        self._chosen = {column_name(heading): name for name, heading in chosen.items()}
+
+    def names(self, cells: list[str]) -> list[str]:
+        own = list(map(column_name, cells))
+        taken = {*own, *self._chosen.values()}
+
+        def name(heading: str) -> str:
+            if heading in self._chosen:
+                return self._chosen[heading]
+            if heading in self._chosen.values():
+                return ""
+            return heading if self._aliases.get(heading) in taken else self._aliases.get(heading, heading)
+
+        return list(map(name, own))
+
+
+def _find_header(path: Path, head: list[str], required: list[str], naming: _Naming) -> _Header:
     missing = required
     for number, line in enumerate(head, 1):
+        if not line.strip(_SPACES_AND_SEPARATORS) or line.lower().startswith("sep="):
+            continue
         for separator in sorted(",;\t|", key=line.count, reverse=True):
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            own = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
-            names = [name if known.get(name) in own else known.get(name, name) for name in own]
-            absent = [name for name in required if name not in names]
-            if not absent:
-                if twice := [name for name in required if names.count(name) > 1]:
-                    raise InputError(f"{path}, line {number}: two columns could be '{twice[0]}'. Rename one")
-                return number, separator, names
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            names = naming.names(cells)
+            if not (absent := [name for name in required if name not in names]):
+                for name in required:
+                    if len(rivals := [cell for cell, each in zip(cells, names, strict=True) if each == name]) > 1:
+                        which = " and ".join(f"'{cell.strip()}'" for cell in rivals)
+                        raise HeaderError(f"{path}, line {number}: two columns could be '{name}': {which}. Rename one")
+                return _Header(number, separator, cells, {name: names.index(name) for name in names if name})
             missing = min(missing, absent, key=len)
-    raise InputError(f"{path}: no column named {', '.join(missing)}. The header needs {', '.join(required)}")
-
-
-def _parse_numbers(cells: list[str]) -> Array:
-    try:
-        return np.array(cells, dtype=float)
-    except ValueError:
-        return np.array([_parse_number(cell, index) for index, cell in enumerate(cells)])
-
-
-def _parse_number(cell: str, index: int) -> float:
-    try:
-        return np.nan if cell.lower() in _EMPTY else float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        raise BadCell(index, "is not a number") from None
+    needs = ", ".join(dict.fromkeys(required))
+    raise HeaderError(f"{path}: no column named {', '.join(dict.fromkeys(missing))}. The header needs {needs}")

@@ -1,0 +1,52 @@
+"""`skyseam track`: the valid fixes of any log, as CSV."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+import numpy as np
+
+from skyseam.device.commands.common import EXISTING, NEW_FILE, Summary, command
+from skyseam.device.commands.options import time_options
+from skyseam.services.files.csv_out import write_table
+from skyseam.services.files.text import iso_time
+from skyseam.services.files.times import TimeHints
+from skyseam.services.tracks.log import Choices, distances_m
+from skyseam.services.tracks.read import read_log
+from skyseam.services.tracks.table import ALIASES
+
+
+def _column_choice(text: str) -> tuple[str, str]:
+    name, _, heading = text.partition("=")
+    if name not in ALIASES or not heading:
+        raise ValueError(f"write NAME=HEADING, where NAME is one of {', '.join(ALIASES)}")
+    return name, heading
+
+
+@command("skyseam track flight.nmea --out fixes.csv\nskyseam track photos/ --timezone Europe/Rome --out fixes.csv")
+@click.argument("log", type=EXISTING)
+@click.option("--out", type=NEW_FILE, required=True, help="The CSV to write.")
+@click.option("--date", type=click.DateTime(["%Y-%m-%d"]), help="The day on which a log with no dates begins.")
+@click.option(
+    "--column", type=_column_choice, multiple=True, metavar="NAME=HEADING", help="A CSV's own heading, as in lat=Y."
+)
+@time_options
+def track(log: Path, out: Path, date: datetime | None, column: list[tuple[str, str]], hints: TimeHints) -> Summary:
+    """Write the valid fixes of a log as CSV, one row an epoch.
+
+    LOG is NMEA, GPX, IGC, CSV, or a folder of geotagged photos.
+    """
+    found = read_log(log, Choices(hints, date.date() if date else None, dict(column)))
+    fixes = found.track
+    steps_s = np.diff(fixes.utc_s)
+    return {
+        "format": found.format,
+        "fixes": write_table(out, fixes.columns()),
+        "skipped": found.skipped,
+        "start": iso_time(fixes.utc_s[0]),
+        "end": iso_time(fixes.utc_s[-1]),
+        "interval_s": np.median(steps_s).round(3) if steps_s.size else None,
+        "longest_gap_s": steps_s.max().round(3) if steps_s.size else None,
+        "length_km": distances_m(fixes).sum().round() / 1e3,
+        "notes": found.notes,
+    }

@@ -1,0 +1,125 @@
+"""Tracks in CSV, under the headings and in the units that loggers and people use."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC
+from pathlib import Path
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.errors import InputError
+from skyseam.services.files.tables import HeaderError, Table, read_table
+from skyseam.services.files.times import is_empty
+from skyseam.services.tracks.log import SPEED_UNITS_MPS, Choices, Log, past_midnights, speed_in_mps
+from skyseam.services.tracks.track import Track
+
+FOOT_M = 0.3048
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?!\d)")
+
+
+def _spellings(stems: str, units: str = "") -> list[str]:
+    """Every stem with every unit, with and without a leading gps. A lone underscore stands for no unit."""
+    endings = [f"_{unit}".rstrip("_") for unit in units.split() or ["_"]]
+    return [start + stem + end for start in ("", "gps", "gps_") for stem in stems.split() for end in endings]
+
+
+_DEGREES = "_ deg degree degrees dd wgs84 decimal_degrees"
+_ALTITUDE = "alt altitude ele elev elevation height altmsl alt_msl altitude_msl"
+_SPEED = "speed spd groundspeed ground_speed gndspd gs sog velocity"
+_TIME = "time timestamp time_stamp datetime date_time datetimeoriginal"
+ALIASES = {
+    "time": [
+        *_spellings(_TIME, "_ utc gmt z iso s ms local unix"),
+        *_spellings("utc_time utc_timestamp utc_datetime utc_date_time utc local_time lcl_time unix_time epoch"),
+        *("t", "zeit", "uhrzeit", "heure", "hora"),
+    ],
+    "date": [*_spellings("date", "_ utc local"), "utc_date", "local_date", "lcl_date", "datum", "fecha"],
+    "utc_offset": ["utcofst"],
+    "lat": _spellings("lat latitude position_lat breite breitengrad latitud", _DEGREES + " n"),
+    "lon": _spellings("lon long lng longitude position_long länge längengrad longitud", _DEGREES + " e"),
+    "north_south": ["n_s", "ns", "lat_ref", "latitude_ref", "gpslatituderef"],
+    "east_west": ["e_w", "ew", "lon_ref", "longitude_ref", "gpslongituderef"],
+    "alt_m": _spellings(_ALTITUDE, "_ m meters metres"),
+    "alt_ft": _spellings(_ALTITUDE, "ft feet"),
+    "speed_mps": _spellings(_SPEED, "mps m_s ms"),
+    "speed_kmh": _spellings(_SPEED, "kmh km_h kph"),
+    "speed_kt": _spellings(_SPEED, "kt kts kn knots"),
+    "speed_mph": _spellings(_SPEED, "mph"),
+    "speed": _spellings(_SPEED),
+    "course_deg": [*_spellings("course cog trk bearing ground_track true_track", _DEGREES), "track_deg"],
+    # Many loggers call the course "heading", so that word alone is not believed.
+    "heading_deg": _spellings("true_heading heading_true hdt", _DEGREES),
+    "hdop": [],
+    "satellites": ["sats", "sat", "num_sats", "numsv"],
+}
+_UNITS = {
+    "alt_m": {"alt_m": 1.0, "alt_ft": FOOT_M},
+    "speed_mps": {
+        "speed_mps": 1.0,
+        "speed_kmh": SPEED_UNITS_MPS["km/h"],
+        "speed_kt": SPEED_UNITS_MPS["knots"],
+        "speed_mph": SPEED_UNITS_MPS["mph"],
+        "speed": 1.0,  # until the positions have shown its unit
+    },
+} | {name: {name: 1.0} for name in ("course_deg", "heading_deg", "hdop", "satellites")}
+
+
+def read_csv(path: Path, choices: Choices) -> Log:
+    try:
+        table = read_table(path, ("time", "lat", "lon"), ALIASES, choices.columns, keep=ALIASES)
+    except HeaderError as error:
+        raise InputError(f"{error}, or name it as in: skyseam track --column time=HEADING") from None
+    lat, lon = _degrees(table, "lat", 90, "north_south", "S"), _degrees(table, "lon", 360, "east_west", "W")
+    others = {name: _in_our_unit(table, units) for name, units in _UNITS.items()}
+    track, notes = Track.of(_times(table, choices), lat, lon, **others), tuple[str, ...]()
+    if _first_present(table, _UNITS["speed_mps"]) == "speed":
+        speed_mps, notes = speed_in_mps(track)
+        track = replace(track, speed_mps=speed_mps)
+    return Log(track, "CSV", len(table) - len(track), notes)
+
+
+def _first_present(table: Table, names: Iterable[str]) -> str | None:
+    return next((name for name in names if name in table), None)
+
+
+def _in_our_unit(table: Table, units: dict[str, float]) -> Array:
+    name = _first_present(table, units)
+    return table.numbers(name) * units[name] if name else np.full(len(table), np.nan)
+
+
+def _degrees(table: Table, name: str, limit_deg: float, side: str, negative: str) -> Array:
+    degrees = table.numbers(name)
+    beyond = abs(degrees) > limit_deg
+    if beyond.sum() > np.isfinite(degrees).sum() / 2:  # a few are a logger's marks for no fix
+        remedy = "Give decimal degrees. If the columns are swapped, use: skyseam track --column lat=HEADING"
+        raise table.error(int(beyond.argmax()), name, f"is beyond {limit_deg} degrees. {remedy}")
+    if side in table:
+        return np.where([cell[:1].upper() == negative for cell in table.text(side)], -abs(degrees), degrees)
+    return degrees
+
+
+def _times(table: Table, choices: Choices) -> Array:
+    cells, hints = table.text("time"), choices.times
+    if not (filled := [row for row, cell in enumerate(cells) if cell]):
+        return np.full(len(table), np.nan)
+    words = table.headings["time"].split("_")
+    if {"utc", "gmt", "z"} & set(words):
+        hints = replace(hints, zone=UTC)
+    elif "utc_offset" in table:
+        cells = [cell and cell + offset for cell, offset in zip(cells, table.text("utc_offset"), strict=True)]
+    elif {"local", "lcl"} & set(words) and hints.zone is UTC and not re.search(r":.*[Z+-]", cells[filled[0]]):
+        raise table.error(filled[0], "time", "is a local time. Say where with --timezone")
+    is_undated = bool(_TIME_OF_DAY.match(cells[filled[0]]))
+    if is_undated:
+        if "date" not in table and choices.day is None:
+            raise table.error(filled[0], "time", "has no date. Convert it with: skyseam track --date 2026-06-21")
+        days = table.text("date") if "date" in table else [str(choices.day)] * len(table)
+        cells = [
+            "" if is_empty(day) or is_empty(cell) else f"{day} {cell}" for day, cell in zip(days, cells, strict=True)
+        ]
+    utc_s = replace(table, columns={"time": cells}).times("time", hints)
+    if is_undated and "date" not in table:
+        utc_s[np.isfinite(utc_s)] = past_midnights(utc_s[np.isfinite(utc_s)])
+    return utc_s
