@@ -21,6 +21,14 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", ".")) / path.expanduser()
 
 
+def _method_or_file(name: str, info: ValidationInfo) -> str:
+    if name in ("default", "segmented"):
+        return name
+    if not (path := _beside_config(Path(name), info)).is_file():
+        raise ValueError("should be 'default', 'segmented' or a separator file that exists")
+    return str(path)
+
+
 File = Annotated[Path, AfterValidator(_beside_config)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
@@ -107,7 +115,7 @@ class Optics(Section):
 
 
 class Skyline(Section):
-    method: Literal["default", "segmented"] | File = Field("default", union_mode="left_to_right")
+    method: Annotated[str, AfterValidator(_method_or_file)] = "default"
     segments: int = Field(13, ge=1, le=360)
     sigmas: float = Field(3, gt=0, le=10, alias="lambda")
 
@@ -232,6 +240,10 @@ class Config(Section):
         if len({mount.name for mount in self.mounts}) < len(self.mounts):
             raise ValueError("each of the mounts needs a name of its own")
         return self
+
+    @property
+    def calibration_file(self) -> Path:
+        return self.optics.calibration or self.storage.data / "calibration.npz"
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)

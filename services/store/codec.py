@@ -1,0 +1,56 @@
+"""Log irradiance as 16-bit PNG, and skylines as catalogue cells.
+
+A pixel's code is STEPS * asinh(sqrt(irradiance / knee)), plus 32768 if it was clipped in every frame. Above the knee,
+where the longest exposure fills the sensor, a step is 0.8% of the irradiance. Below it the steps grow as shot noise
+does, so that no bits are spent on noise and none of the signal is lost.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.services.files.images import encode_image
+from skyseam.services.skyline.find import Skyline
+
+STEPS = 256
+CLIPPED = 0x8000
+# Row differences and Huffman codes alone: the smallest and the fastest choice for noisy images.
+PNG_OPTIONS = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE)
+
+
+def encode_log_image(log: Array, clipped: Array, knee_log: float) -> bytes:
+    root = cv2.exp(cv2.addWeighted(log, 0.5, log, 0, -0.5 * knee_log))
+    np.arcsinh(root, out=root)
+    codes = np.rint(np.multiply(root, STEPS, out=root), out=root).astype(np.uint16)
+    codes[clipped] |= CLIPPED
+    return encode_image(codes, ".png", PNG_OPTIONS)
+
+
+def decode_log_image(codes: Array, knee_log: float) -> tuple[Array, Array]:
+    """Log irradiance, always finite, and the pixels that were clipped."""
+    levels = codes & (CLIPPED - 1)
+    table = knee_log + 2 * np.log(np.sinh(np.maximum(np.arange(int(levels.max()) + 1), 0.5) / STEPS))
+    return table.astype(np.float32)[levels], codes >= CLIPPED
+
+
+def encode_mask(mask: Array) -> bytes:
+    return encode_image(mask.astype(np.uint8) * 255, ".png", (cv2.IMWRITE_PNG_BILEVEL, 1))
+
+
+def skyline_cells(skyline: Skyline) -> dict[str, Any]:
+    return {
+        "flags": " ".join(skyline.flags),
+        "elevation_deg": skyline.elevation_deg.astype("<f4").tobytes(),
+        "confidence": np.rint(np.nan_to_num(skyline.confidence) * 255).astype(np.uint8).tobytes(),
+        "at_least": np.packbits(skyline.at_least).tobytes(),
+    }
+
+
+def skyline_arrays(cells: Mapping[str, Any]) -> tuple[Array, Array, Array]:
+    """Elevation, confidence and `at_least`."""
+    elevation_deg = np.frombuffer(cells["elevation_deg"], "<f4")
+    at_least = np.unpackbits(np.frombuffer(cells["at_least"], np.uint8), count=len(elevation_deg)).astype(bool)
+    return elevation_deg, np.frombuffer(cells["confidence"], np.uint8) / np.float32(255), at_least

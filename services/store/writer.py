@@ -1,0 +1,182 @@
+"""The daemon's side of the data folder. A file is on the disk before the catalogue names it."""
+
+import sqlite3
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from skyseam.drivers.errors import InputError
+from skyseam.services.files.text import iso_time
+from skyseam.services.files.whole import PARTIAL_PREFIX, sync_folder
+from skyseam.services.store.catalogue import CATALOGUE, CLOCKED_TABLES, ORIGINAL, insert, open_for_writing
+from skyseam.services.store.lock import take_lock
+from skyseam.services.store.nmea_log import NmeaLog
+from skyseam.services.store.records import (
+    ClockCorrection,
+    NewCapture,
+    NewFile,
+    Received,
+    Record,
+    Row,
+    Run,
+    Stamp,
+)
+from skyseam.services.store.stored import StoredFile, catalogue_file, make_folder, store_file
+
+POWER_CUT, CRASH = "power cut or reset", "crashed or killed"
+SET_ASIDE = "catalogue.damaged-"
+_UPDATE_EVENT = "ON CONFLICT DO UPDATE SET count = excluded.count, lasted_s = excluded.lasted_s, open = excluded.open"
+
+
+def capture_stem(run: Run, number: int, utc_s: float) -> str:
+    """The time is only for people: the token and the number make the name unique."""
+    day, time = iso_time(utc_s, "seconds").replace(":", "").split("T")
+    return f"captures/{day}/{time}-{run.token}-{number:06}"
+
+
+class StoreWriter:
+    """Safe to call from several threads. After any failure, close it and open another."""
+
+    def __init__(self, folder: Path, run: Run, started: Stamp, simulated_cameras: bool) -> None:
+        self.folder, self.notes, self._run = folder, list[str](), run
+        self._logs: dict[str, NmeaLog] = {}
+        self._turn = threading.Lock()
+        make_folder(folder)
+        with ExitStack() as stack:
+            stack.enter_context(take_lock(folder))
+            self._database = stack.enter_context(closing(self._open_catalogue()))
+            sync_folder(folder)
+            self._refuse_to_mix(simulated_cameras)
+            with self._database:
+                self._settle_last_run()
+                row = {**vars(run), **vars(started), "last_monotonic_s": started.monotonic_s}
+                clause = "ON CONFLICT (token) DO UPDATE SET ending = NULL RETURNING id"
+                self._id = insert(self._database, "runs", {**row, "last_utc_s": started.utc_s}, clause).fetchone()[0]
+            self._held = stack.pop_all()
+
+    def write(self, records: Sequence[Record], now: Stamp, ending: str | None = None) -> None:
+        """All of them are on the disk when this returns."""
+        with self._turn:
+            logs = self._append_logs([record for record in records if isinstance(record, Received)], now)
+            with self._database as database:
+                for file, monotonic_s in logs:
+                    arrival = {"file": catalogue_file(database, file), "size": file.size, "monotonic_s": monotonic_s}
+                    insert(database, "arrivals", arrival)
+                for record in records:
+                    self._catalogue(record)
+                database.execute(
+                    "UPDATE runs SET last_monotonic_s = ?, last_utc_s = ?, ending = ? WHERE id = ?",
+                    (now.monotonic_s, now.utc_s, ending, self._id),
+                )
+
+    def delete_oldest_images(self, wanted_bytes: float) -> int:
+        """Return how many went. The catalogue forgets a file first, so a power cut leaves none missing."""
+        with self._turn, self._database as database:
+            doomed, query = [], "SELECT * FROM files WHERE capture IS NOT NULL AND NOT deleted ORDER BY id LIMIT 1000"
+            for file in database.execute(query).fetchall():
+                if wanted_bytes > 0:
+                    database.execute("UPDATE files SET deleted = 1 WHERE id = ?", (file["id"],))
+                    doomed.append(self.folder / file["path"])
+                    wanted_bytes -= file["size"]
+        for path in doomed:
+            path.unlink(missing_ok=True)
+        return len(doomed)
+
+    def close(self) -> None:
+        with self._turn:
+            self._held.close()
+
+    def _open_catalogue(self) -> sqlite3.Connection:
+        """A catalogue that the card has damaged is kept aside, so that recording goes on."""
+        try:
+            database = open_for_writing(self.folder)
+            with ExitStack() as on_failure:
+                on_failure.callback(database.close)
+                for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                    if table != "arrivals":  # the last page of each is where new rows go
+                        database.execute(f"SELECT * FROM {table} ORDER BY rowid DESC LIMIT 1").fetchall()
+                on_failure.pop_all()
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            self.notes.append(set_catalogue_aside(self.folder, error))
+            database = open_for_writing(self.folder)
+        return database
+
+    def _refuse_to_mix(self, simulated: bool) -> None:
+        last = self._database.execute("SELECT simulated FROM captures ORDER BY id DESC LIMIT 1").fetchone()
+        if last and last["simulated"] != simulated:
+            held, offered = ("real", "simulated") if simulated else ("simulated", "real")
+            raise InputError(f"{self.folder} holds {held} captures. Record {offered} ones in another folder")
+
+    def _settle_last_run(self) -> None:
+        last = self._database.execute("SELECT * FROM runs ORDER BY id DESC LIMIT 1").fetchone()
+        if last is None or last["token"] == self._run.token:
+            return
+        ending = last["ending"] or (CRASH if last["boot_id"] == self._run.boot_id else POWER_CUT)
+        self._database.execute("UPDATE runs SET ending = ? WHERE id = ?", (ending, last["id"]))
+        self.notes.append(f"the last run ended at {iso_time(last['last_utc_s'], 'seconds')}: {ending}")
+        if last["ending"] is None:
+            (number,) = self._database.execute(
+                "SELECT max(number) FROM captures WHERE run = ?", (last["id"],)
+            ).fetchone()
+            # Only the capture that was under way: it was never reported as stored.
+            for pattern in (f"{PARTIAL_PREFIX}*-{last['token']}-*", f"[0-9]*-{last['token']}-{(number or 0) + 1:06}-*"):
+                for path in self.folder.glob(f"captures/*/{pattern}"):
+                    path.unlink()
+
+    def _append_logs(self, received: list[Received], now: Stamp) -> list[tuple[StoredFile, float]]:
+        appended = []
+        for role in sorted({each.role for each in received}):
+            if role not in self._logs or self._logs[role].is_full:
+                stem = iso_time(now.utc_s, "seconds").replace(":", "")
+                self._logs[role] = NmeaLog(self.folder, role, f"{stem}-{self._run.token}")
+            own = [each for each in received if each.role == role]
+            appended.append((self._logs[role].append(b"".join(each.data for each in own)), own[-1].monotonic_s))
+        return appended
+
+    def _catalogue(self, record: Record) -> None:
+        database = self._database
+        match record:
+            case Row(table, stamp, values):
+                insert(database, table, {"run": self._id, **vars(stamp), **values}, _UPDATE_EVENT * (table == "events"))
+            case NewCapture(stamp, values, files, skyline):
+                row = {"run": self._id, **vars(stamp), **values}
+                # A commit can reach the disk and still report a failure; then it comes again.
+                if new := insert(database, "captures", row, "ON CONFLICT DO NOTHING RETURNING id").fetchone():
+                    for file in files:
+                        catalogue_file(database, file, new["id"])
+                    if skyline:
+                        insert(database, "skylines", {"edition": ORIGINAL, "capture": new["id"], **skyline})
+            case NewFile(path, kind, data):
+                catalogue_file(database, store_file(self.folder, path, kind, data))
+            case ClockCorrection():
+                self._correct(record)
+
+    def _correct(self, correction: ClockCorrection) -> None:
+        weak = f"time_source IN ({', '.join('?' * len(correction.weaker_sources))})"
+        restamp = "utc_s = monotonic_s + ?, time_source = ?"
+        values = (correction.offset_s, correction.time_source, self._run.boot_id, *correction.weaker_sources)
+        for table in CLOCKED_TABLES:
+            this_boot = "run IN (SELECT id FROM runs WHERE boot_id = ?)"
+            self._database.execute(f"UPDATE {table} SET {restamp} WHERE {this_boot} AND {weak}", values)
+        self._database.execute(
+            f"UPDATE runs SET last_utc_s = last_monotonic_s + ?, {restamp} WHERE boot_id = ? AND {weak}",
+            (correction.offset_s, *values),
+        )
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether a failure is the catalogue's own, which trying again cannot mend."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def set_catalogue_aside(folder: Path, error: BaseException) -> str:
+    number = 1
+    while (aside := folder / f"{SET_ASIDE}{number}.sqlite").exists():
+        number += 1
+    for suffix in ("-wal", "-shm", ""):
+        if (path := folder / f"{CATALOGUE}{suffix}").exists():
+            path.rename(f"{aside}{suffix}")
+    return f"the catalogue was damaged ({error}); it is kept as {aside.name}, and a new one is begun"
