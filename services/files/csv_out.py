@@ -2,7 +2,8 @@
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from itertools import islice
+from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,8 @@ from skyseam.drivers.arrays import Array
 from skyseam.services.files.whole import writing
 
 Columns: TypeAlias = Mapping[str, Array | Sequence[Any]]
-ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 5000
+STREAMED_ROWS_AT_ONCE = 256
 
 
 def write_table(path: Path, columns: Columns) -> int:
@@ -21,7 +23,9 @@ def write_table(path: Path, columns: Columns) -> int:
 
 def write_rows(path: Path, header: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> int:
     """The same from a stream of rows, which may leave names out."""
-    return write_chunks(path, header, ({name: [row.get(name)] for name in header} for row in rows))
+    stream = iter(rows)
+    blocks = iter(lambda: list(islice(stream, STREAMED_ROWS_AT_ONCE)), [])
+    return write_chunks(path, header, ({name: [row.get(name) for row in block] for name in header} for block in blocks))
 
 
 def write_chunks(path: Path, header: Sequence[str], chunks: Iterable[Columns]) -> int:
@@ -46,19 +50,22 @@ def iso_times(utc_s: Array) -> list[str]:
 
 
 def _cells(name: str, values: Array | Sequence[Any]) -> list[Any]:
-    if name == "time" and not isinstance(values[0], str):
+    is_numeric = isinstance(values, np.ndarray) and values.dtype.kind in "fiu"
+    if name == "time" and (is_numeric or not any(isinstance(value, str) for value in values)):
         return iso_times(np.array(values, dtype=float))
     decimals = 8 if name in ("lat", "lon") else 6
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        return list(np.where(np.isfinite(values), values.astype(float).round(decimals).astype(object), "").tolist())
+        rounded = values.astype(float).round(decimals) + 0.0  # which turns -0.0 into 0.0
+        return list(np.where(np.isfinite(values), rounded.astype(object), "").tolist())
     return [_cell(value, decimals) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]
 
 
 def _cell(value: object, decimals: int = 6) -> object:
-    if isinstance(value, str):
-        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    if isinstance(value, str | PurePath):
+        text = str(value).replace("\r", "\n")  # before Python 3.13 a lone CR is not quoted, and would start a row
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, float | np.floating):
-        return round(float(value), decimals) if np.isfinite(value) else ""
+        return round(float(value), decimals) + 0.0 if np.isfinite(value) else ""
     return value

@@ -135,7 +135,7 @@ class _Reader:
         try:
             # Whatever the text leaves out differs between the two.
             when, again = (
-                parser.parse(text, datetime(n, n, n), dayfirst=day_first, tzinfos=_fixed_offset)  # noqa: DTZ001
+                parser.parse(text, default=datetime(n, n, n), dayfirst=day_first, tzinfos=_fixed_offset)  # noqa: DTZ001
                 for n in (1, 3)
             )
             when.utcoffset()  # raises if that is a day or more

@@ -37,7 +37,7 @@ def read_gpx(path: Path, choices: Choices) -> Log:
     if points.speed_unit_is_unstated:
         speed_mps, unit_notes = speed_in_mps(track)
         track, notes = replace(track, speed_mps=speed_mps), notes + unit_notes
-    return Log(track, "GPX", len(table) - len(track), notes)
+    return Log.of(track, "GPX", len(table), notes)
 
 
 class _Points:

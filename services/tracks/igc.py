@@ -36,7 +36,7 @@ def read_igc(path: Path, choices: Choices) -> Log:
         alt_m=alt_m if alt_m.any() else np.full_like(alt_m, np.nan),  # all zeros: a logger with no GPS altitude
         satellites=records.extension(b"SIU"),
     )
-    return Log(track, "IGC", text.count(b"\nB") - len(track))
+    return Log.of(track, "IGC", text.count(b"\nB"))
 
 
 def _day(path: Path, text: bytes, choices: Choices) -> date:

@@ -35,6 +35,14 @@ class Log:
     skipped: int  # records that gave no fix: damaged, repeated, or without a time or a position
     notes: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, track: Track, format: str, records: int, notes: tuple[str, ...] = ()) -> "Log":
+        """Keeps the first fix at each time. Where times were cut to the second or minute, only that one is true."""
+        first = track[np.diff(track.utc_s, prepend=-np.inf) > 0]
+        if repeats := len(track) - len(first):
+            notes += (f"{repeats} fixes have the time of an earlier one, and are left out",)
+        return cls(first, format, records - len(first), notes)
+
 
 def midnight_s(day: date) -> float:
     return datetime.combine(day, time(), UTC).timestamp()

@@ -48,7 +48,7 @@ def read_photos(folder: Path, choices: Choices) -> Log:
         notes.append(f"The camera's clock is {abs(error_s):.1f} s {'behind' if error_s > 0 else 'ahead of'} GPS")
     elif len(track) and np.isnan(photos.gps_s).all():
         notes.append("The photos carry no GPS time, so times are by the camera's clock. Check --timezone")
-    return Log(track, "photos", len(photos.paths) - len(track), tuple(notes))
+    return Log.of(track, "photos", len(photos.paths), tuple(notes))
 
 
 @dataclass(frozen=True)

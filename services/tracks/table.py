@@ -10,13 +10,14 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
-from skyseam.services.files.tables import HeaderError, Table, read_table
-from skyseam.services.files.times import is_empty
+from skyseam.services.files.tables import HeaderError, Table, column_name, read_table
+from skyseam.services.files.times import NO_HINTS, TimeHints, is_empty
 from skyseam.services.tracks.log import SPEED_UNITS_MPS, Choices, Log, past_midnights, speed_in_mps
 from skyseam.services.tracks.track import Track
 
 FOOT_M = 0.3048
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?!\d)")
+_ZONE_AFTER_CLOCK = re.compile(r":.*[ZT+-]")
 
 
 def _spellings(stems: str, units: str = "") -> list[str]:
@@ -67,17 +68,43 @@ _UNITS = {
 
 
 def read_csv(path: Path, choices: Choices) -> Log:
-    try:
-        table = read_table(path, ("time", "lat", "lon"), ALIASES, choices.columns, keep=ALIASES)
-    except HeaderError as error:
-        raise InputError(f"{error}, or name it as in: skyseam track --column time=HEADING") from None
+    table = _read(path, ("time", "lat", "lon"), choices)
     lat, lon = _degrees(table, "lat", 90, "north_south", "S"), _degrees(table, "lon", 360, "east_west", "W")
     others = {name: _in_our_unit(table, units) for name, units in _UNITS.items()}
     track, notes = Track.of(_times(table, choices), lat, lon, **others), tuple[str, ...]()
     if _first_present(table, _UNITS["speed_mps"]) == "speed":
         speed_mps, notes = speed_in_mps(track)
         track = replace(track, speed_mps=speed_mps)
-    return Log(track, "CSV", len(table) - len(track), notes)
+    if table.headings.get("alt_m") in _spellings(_ALTITUDE) and "alt_m" not in choices.columns:
+        notes += ("Altitudes name no unit, and are taken as metres. For feet: skyseam track --column alt_ft=HEADING",)
+    return Log.of(track, "CSV", len(table), notes)
+
+
+def read_times(path: Path, hints: TimeHints = NO_HINTS) -> Array:
+    """The time of each row of a CSV, which needs no other column. NaN where it is empty."""
+    return _times(_read(path, ("time",), Choices(hints)), Choices(hints))
+
+
+def _read(path: Path, required: tuple[str, ...], choices: Choices) -> Table:
+    try:
+        table = read_table(path, required, ALIASES, choices.columns, keep=ALIASES)
+    except HeaderError as error:
+        remedy = ". For other headings: skyseam track --column NAME=HEADING" if "lat" in required else ""
+        raise InputError(f"{error}{remedy}") from None
+    first = [table.text(name)[0] for name in required if len(table)]
+    is_units = not any(map(str.isdigit, "".join(first))) and not all(map(is_empty, first))
+    return _with_units_in_headings(table) if is_units else table
+
+
+def _with_units_in_headings(table: Table) -> Table:
+    """For a row of units under the header: "alt" over "ft" is read as "alt_ft" would be."""
+    names = {alias: name for name, aliases in ALIASES.items() for alias in aliases}
+    columns, headings = {}, {}
+    for name, cells in table.columns.items():
+        heading = column_name(f"{table.headings[name]} {cells[0]}")
+        name = names.get(heading, name)
+        columns[name], headings[name] = cells[1:], heading
+    return replace(table, columns=columns, lines=table.lines[1:], headings=headings)
 
 
 def _first_present(table: Table, names: Iterable[str]) -> str | None:
@@ -101,25 +128,31 @@ def _degrees(table: Table, name: str, limit_deg: float, side: str, negative: str
 
 
 def _times(table: Table, choices: Choices) -> Array:
-    cells, hints = table.text("time"), choices.times
-    if not (filled := [row for row, cell in enumerate(cells) if cell]):
+    cells = table.text("time")
+    if (first := next((row for row, cell in enumerate(cells) if not is_empty(cell)), None)) is None:
         return np.full(len(table), np.nan)
-    words = table.headings["time"].split("_")
-    if {"utc", "gmt", "z"} & set(words):
-        hints = replace(hints, zone=UTC)
-    elif "utc_offset" in table:
-        cells = [cell and cell + offset for cell, offset in zip(cells, table.text("utc_offset"), strict=True)]
-    elif {"local", "lcl"} & set(words) and hints.zone is UTC and not re.search(r":.*[Z+-]", cells[filled[0]]):
-        raise table.error(filled[0], "time", "is a local time. Say where with --timezone")
-    is_undated = bool(_TIME_OF_DAY.match(cells[filled[0]]))
-    if is_undated:
+    needs_date = bool(_TIME_OF_DAY.match(cells[first]))
+    names_zone = bool(_ZONE_AFTER_CLOCK.search(cells[first]))
+    if needs_date:
         if "date" not in table and choices.day is None:
-            raise table.error(filled[0], "time", "has no date. Convert it with: skyseam track --date 2026-06-21")
-        days = table.text("date") if "date" in table else [str(choices.day)] * len(table)
-        cells = [
-            "" if is_empty(day) or is_empty(cell) else f"{day} {cell}" for day, cell in zip(days, cells, strict=True)
-        ]
+            raise table.error(first, "time", "has no date. Convert it with: skyseam track --date 2026-06-21")
+        cells = _joined(table.text("date") if "date" in table else [str(choices.day)] * len(table), cells)
+
+    hints, heading = choices.times, set(table.headings["time"].split("_"))
+    if heading & {"utc", "gmt", "z"}:
+        hints = replace(hints, zone=UTC)
+    elif "utc_offset" in table and not names_zone:
+        cells = _joined(cells, [offset if offset[:1] in "+-" else f"+{offset}" for offset in table.text("utc_offset")])
+    elif heading & {"local", "lcl"} and hints.zone is UTC and not names_zone:
+        raise table.error(first, "time", "is a local time. Say where with --timezone")
+
     utc_s = replace(table, columns={"time": cells}).times("time", hints)
-    if is_undated and "date" not in table:
+    if needs_date and "date" not in table:
         utc_s[np.isfinite(utc_s)] = past_midnights(utc_s[np.isfinite(utc_s)])
     return utc_s
+
+
+def _joined(heads: list[str], tails: list[str]) -> list[str]:
+    return [
+        "" if is_empty(head) or is_empty(tail) else f"{head} {tail}" for head, tail in zip(heads, tails, strict=True)
+    ]
