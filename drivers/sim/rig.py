@@ -41,7 +41,7 @@ class Rig:
 
     @property
     def middle_px(self) -> Array:
-        return np.array([self.width - 1, self.height - 1]) / 2
+        return np.array([(self.width - 1) / 2, (self.height - 1) / 2])
 
     @property
     def centre_px(self) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -52,10 +53,11 @@ class Terrain:
         distance_m = np.full((fine.rows, fine.columns), np.inf, np.float32)
         material = np.zeros(distance_m.shape, np.uint8)
         planes = np.zeros((5, *distance_m.shape), np.float32)
-        for window, hit in [self._floor_hit(fine, viewpoint), *self._shape_hits(fine, viewpoint)]:
+        targets: list[Array] = [distance_m, material, *planes]
+        for window, hit in chain([self._floor_hit(fine, viewpoint)], self._shape_hits(fine, viewpoint)):
             nearest = hit.inside & (hit.distance_m < distance_m[window])
             values = (hit.distance_m, hit.material, hit.tone, hit.shade_deg, *hit.normal)
-            for plane, value in zip((distance_m, material, *planes), values, strict=True):
+            for plane, value in zip(targets, values, strict=True):
                 np.copyto(plane[window], value, where=nearest, casting="unsafe")
 
         is_sky = np.isinf(distance_m)
