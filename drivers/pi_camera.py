@@ -64,7 +64,8 @@ class PiCamera:
             raise
 
     def request(self, exposure_s: float) -> None:
-        with self._streaming() as device:
+        # picamera2 hands controls over under this lock, and forgets any that are set meanwhile.
+        with self._streaming() as device, device.request_lock:
             # Zero would switch to automatic exposure.
             device.set_controls({"ExposureTime": max(1, round(exposure_s * 1e6)), "AnalogueGain": self._fixed_gain})
 
