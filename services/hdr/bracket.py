@@ -51,8 +51,7 @@ def fuse_sites(frames: Iterable[Frame], info: SensorInfo, sensor: SensorCalibrat
         if frame.pixels.shape != (info.height, info.width):
             raise InputError(f"a frame of shape {frame.pixels.shape} came from a {info.width}x{info.height} sensor")
         pixels, raised_by = _levelled(frame.pixels, sensor.offsets)
-        black_level = max(frame.black_level + sensor.black_offset + raised_by, 0.0)
-        stack.add(Reading(pixels, frame.exposure_s * frame.gain, black_level))
+        stack.add(Reading(pixels, frame.exposure_s * frame.gain, sensor.black_of(frame) + raised_by))
         least_gain = min(least_gain, frame.gain)
     read_noise = sensor.read_noise or USUAL_READ_NOISE_SHARE * info.white_level * least_gain
     return Hdr(stack.log_irradiance(), stack.clipped(), stack.noise_floor(read_noise))

@@ -146,7 +146,9 @@ class Stack:
         knees = []
         for band in self._bands:
             first = max(band.floor, band.black_level)
-            knees.append(self._light(first + steps * (self._white_level - first), band) / band.exposure_s)
+            span = self._range(band.black_level)
+            counts = first + steps * (self._white_level - first) - band.black_level
+            knees.append(span * straightened(counts / span, self._bend) / band.exposure_s)
         rates = np.unique(knees)
         sums = sum(
             self._level(rates * band.exposure_s, band).clip(band.floor, self._white_level) for band in self._bands
@@ -160,9 +162,10 @@ class Stack:
         share = np.minimum(light / span, 2.0)  # far past saturation the parabola would come down again
         return np.asarray(band.black_level + span * share * (1 + self._bend * share))
 
-    def _light(self, level: Array, band: _Band) -> Array:
-        counts = level - band.black_level
-        return np.asarray(2 * counts / (1 + np.sqrt(1 + 4 * self._bend * counts / self._range(band.black_level))))
+
+def straightened(share: Array, bend: Array | float) -> Array:
+    """The light x that reads as `share` = x(1 + bend x)."""
+    return np.asarray(2 * share / (1 + np.sqrt(1 + 4 * bend * share)))
 
 
 def _tiles(size: int) -> Iterator[slice]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
+from skyseam.drivers.protocols import Frame
 
 MAX_BEND = 0.2
 
@@ -14,14 +15,22 @@ MAX_BEND = 0.2
 class SensorCalibration:
     """Every part is optional. Levels are in counts, and maps have the sensor's size."""
 
-    black_offset: float = 0.0  # the measured black level less the reported one
+    black_level: float | None = None  # in place of the reported one
     read_noise: float | None = None
     white_level: float | None = None  # the level that every saturated pixel reaches
     bend: float = 0.0  # light x reads x(1 + bend x), both as shares of the range
     offsets: Array | None = None  # int8: how far each pixel's own black lies from the black level
     hot_pixels: Array | None = None  # rows of (row, column)
+    dead_pixels: Array | None = None  # likewise
     dark_rate: Array | None = None  # counts a second at unit gain
     log_flat: Array | None = None  # the log of each pixel's relative sensitivity
+
+    def black_of(self, frame: Frame) -> float:
+        return frame.black_level if self.black_level is None else self.black_level
+
+    def bad_pixels(self) -> Array:
+        listed = [pixels for pixels in (self.hot_pixels, self.dead_pixels) if pixels is not None]
+        return np.concatenate([np.zeros((0, 2), int), *listed])
 
     def check(self, shape: tuple[int, int]) -> None:
         """Refuse values that could not have been measured on a sensor of this shape."""
@@ -30,24 +39,23 @@ class SensorCalibration:
             m is not None and not (m.shape == shape and m.dtype == kind and np.isfinite(m).all()) for m, kind in maps
         ):
             raise InputError("a sensor's map has the wrong size or type")
-        hot = self.hot_pixels
-        if hot is not None and not (hot.dtype.kind == "i" and hot.ndim == 2 and np.all((hot >= 0) & (hot < shape))):
-            raise InputError("a hot pixel lies outside its sensor")
-        if not (abs(self.bend) <= MAX_BEND and np.isfinite(self.black_offset) and (self.read_noise or 1) > 0):
+        bad = self.bad_pixels()
+        if not (bad.dtype.kind == "i" and np.all((bad >= 0) & (bad < shape))):
+            raise InputError("a bad pixel lies outside its sensor")
+        if not (abs(self.bend) <= MAX_BEND and (self.black_level or 0) >= 0 and (self.read_noise or 1) > 0):
             raise InputError("a sensor's levels are out of range")
 
 
 def correct(log: Array, clipped: Array, sensor: SensorCalibration, noise_floor: float, pitch: int) -> None:
-    """Take dark current, the flat field and hot pixels out, in place. Like colours are `pitch` pixels apart."""
+    """Take dark current, the flat field and bad pixels out, in place. Like colours are `pitch` pixels apart."""
     if sensor.dark_rate is not None:
         np.exp(log, out=log)
         log -= sensor.dark_rate
         np.log(np.maximum(log, np.float32(np.exp(noise_floor) / 4), out=log), out=log)
     if sensor.log_flat is not None:
         log -= sensor.log_flat
-    if sensor.hot_pixels is not None:
-        for image in (log, clipped):
-            mend_pixels(image, sensor.hot_pixels, pitch)
+    for image in (log, clipped):
+        mend_pixels(image, sensor.bad_pixels(), pitch)
 
 
 def mend_pixels(image: Array, pixels: Array, pitch: int) -> None:

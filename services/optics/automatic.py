@@ -4,6 +4,7 @@ from skyseam.services.hdr import Hdr
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.registration import fit_registration
 from skyseam.services.optics.ring import fit_ring
+from skyseam.services.optics.struts import find_struts
 
 
 def self_calibrate(
@@ -13,11 +14,13 @@ def self_calibrate(
     uv_id: str | None = None,
     green_id: str | None = None,
 ) -> Calibration:
-    """Add the mirror and the registration, where `known` lacks them. Raises `InputError` if the frames cannot tell."""
+    """Add what `known` lacks of mirror, struts and registration. Raises `InputError` if the frames cannot tell."""
     calibration = (known or Calibration()).with_camera("uv", uv_id, uv.log.shape)
     if calibration.mirror is None:
         ring = fit_ring(uv)
         calibration = calibration.with_parts({"mirror_px": ring.residual_px}, mirror=ring.mirror)
+        if calibration.struts is None and (struts := find_struts(uv, ring.mirror)).angles_deg:
+            calibration = calibration.with_parts({}, struts=struts.mask)
     if green is not None and calibration.registration is None:
         fit = fit_registration(uv, green)
         calibration = calibration.with_camera("green", green_id, green.log.shape)

@@ -22,7 +22,7 @@ class Mirror:
     inner_px: float
     outer_px: float
     sky_outside: bool = True  # whether the outer rim is the upper one
-    clockwise: bool = False  # whether azimuth runs clockwise in the image
+    clockwise: bool = True  # whether azimuth runs clockwise in the image
     top_deg: float = TOP_DEG
     bottom_deg: float = BOTTOM_DEG
     eccentricity: float | None = None  # None takes the hyperboloid that the two rims imply

@@ -49,5 +49,19 @@ def darkness(light: Array, hdr: Hdr) -> float:
 
 def robust_weights(errors: Array, least: float) -> Array:
     """Tukey's biweight, on the errors' own scale but never one finer than `least`."""
-    scale = 4.685 * max(1.4826 * float(np.median(np.abs(errors))), least)
+    scale = 4.685 * max(robust_sigma(errors), least)
     return np.asarray(np.maximum(1 - (errors / scale) ** 2, 0) ** 2)
+
+
+def robust_sigma(errors: Array) -> float:
+    """The standard deviation of errors about 0, unmoved by a few wild ones."""
+    return 1.4826 * float(np.median(np.abs(errors)))
+
+
+def rms(errors: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def disc(radius_px: float) -> Array:
+    """A structuring element."""
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius_px) + 1,) * 2)

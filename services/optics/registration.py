@@ -6,35 +6,34 @@ the placement that makes that truest, over the windows with most contrast.
 """
 
 from dataclasses import dataclass
-from itertools import product
 
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.drivers.arrays import Array, wrap_deg
 from skyseam.drivers.errors import InputError
 from skyseam.services.hdr import Hdr
+from skyseam.services.optics.placements import COARSE_SIDE, search_anywhere, search_round_rings
 from skyseam.services.optics.planes import (
     darkness,
-    gradients,
     linear,
+    robust_sigma,
     robust_weights,
     sample,
     shrink,
     transform,
     within,
 )
+from skyseam.services.optics.ring import fit_ring
 from skyseam.services.optics.similarity import Registration
 
-COARSE_SIDE = 64
-COARSE_ROTATIONS_DEG = range(0, 360, 5)
-COARSE_SCALES = 1.08 ** np.arange(-4, 5)  # beyond what the two sensors' sizes explain
-CANDIDATES = 8
+LEAST_SIDE = 32
+JUDGED_SIDE = 256  # rival placements are compared at this size
 WINDOW_PX = 8
 MAX_WINDOWS = 1500
 LEAST_WINDOWS = 20
 LEAST_CONTRAST = 0.03  # a window's standard deviation over its mean
-LEAST_AGREEMENT = 0.6
+MOST_MISFIT = 0.5
 
 NO_MATCH = (
     "the UV and green frames have too little in common to register. "
@@ -42,70 +41,56 @@ NO_MATCH = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RegistrationFit:
     registration: Registration
-    residual_px: float  # RMS of how far each window would still move by itself, in green pixels
-    agreement: float  # the share of a typical window's green contrast that UV explains
+    residual_px: float  # robust RMS of how far each window would still move by itself, in green pixels
+    misfits: Array  # the share of each window's green contrast that UV leaves unexplained; 1 if out of view
 
 
 def fit_registration(uv: Hdr, green: Hdr) -> RegistrationFit:
-    uv_light, green_light = linear(uv), linear(green)
-    darks = darkness(uv_light, uv), darkness(green_light, green)
-    if min(*uv.log.shape, *green.log.shape) < COARSE_SIDE // 2:
-        raise InputError(f"frames under {COARSE_SIDE // 2} pixels a side are too small to register")
-    matrices = _search(uv_light, green_light, darks)
-    full_side, side = min(uv.log.shape), COARSE_SIDE
-    while True:
-        level = _Level(uv_light, green_light, darks[0], side)
-        fits = sorted(filter(None, map(level.refine, matrices)), key=lambda fit: -fit[0])
-        if not fits:
-            raise InputError(NO_MATCH)
-        if side >= full_side:
-            break
-        matrices = [fit.registration.matrix() for _, fit in fits[: len(fits) // 2 or 1]]
-        side = 2 * side if 3 * side < full_side else full_side
-    if (best := fits[0][1]).agreement < LEAST_AGREEMENT:
+    if min(*uv.log.shape, *green.log.shape) < LEAST_SIDE:
+        raise InputError(f"frames under {LEAST_SIDE} pixels a side are too small to register")
+    try:
+        rings = [fit_ring(uv).mirror, fit_ring(green).mirror]
+    except InputError:
+        rings = []
+    lights = linear(uv), linear(green)
+    darks = darkness(lights[0], uv), darkness(lights[1], green)
+    fit = _best(lights, darks[0], search_round_rings(lights, darks, rings), JUDGED_SIDE) if rings else None
+    fit = fit or _best(lights, darks[0], search_anywhere(*lights, darks), COARSE_SIDE)
+    if fit is None:
         raise InputError(NO_MATCH)
-    return best
+    return fit
 
 
-def _search(uv: Array, green: Array, darks: tuple[float, float]) -> list[Array]:
-    """The likeliest placements, by correlating tiny edge maps at every flip, rotation and scale."""
-    (uv_small, uv_to_full), (green_small, green_to_full) = shrink(uv, COARSE_SIDE), shrink(green, COARSE_SIDE)
-    uv_edges, green_edges = _edges(uv_small, darks[0]), _edges(green_small, darks[1])
-    size = cv2.getOptimalDFTSize(max(*uv_edges.shape, *green_edges.shape) + COARSE_SIDE // 4)
-    middle = np.full(2, (size - 1) / 2)
-
-    def spectrum(edges: Array, turn: Registration) -> tuple[Array, Array]:
-        """Of the edges turned about their middle and laid on the common canvas; and the matrix that does so."""
-        matrix = turn.matrix()
-        matrix[:2, 2] = middle - matrix[:2, :2] @ ((np.array(edges.shape[::-1]) - 1) / 2)
-        canvas = cv2.warpAffine(edges, matrix[:2], (size, size))
-        return cv2.dft(canvas / np.float32(cv2.norm(canvas) + 1e-9)), matrix
-
-    target, green_to_canvas = spectrum(green_edges, Registration())
-    canvas_to_green = green_to_full @ np.linalg.inv(green_to_canvas)
-    placements = []
-    for flip, rotation_deg in product((False, True), COARSE_ROTATIONS_DEG):
-        trials = []
-        for scale in COARSE_SCALES:
-            turned, matrix = spectrum(uv_edges, Registration(flip, rotation_deg, scale))
-            match = cv2.idft(cv2.mulSpectrums(target, turned, 0, conjB=True), flags=cv2.DFT_REAL_OUTPUT)
-            _, peak, _, shift = cv2.minMaxLoc(match)
-            matrix[:2, 2] += (np.array(shift) + size // 2) % size - size // 2
-            trials.append((peak, matrix))
-        placements.append(max(trials, key=lambda trial: trial[0]))
-    peaks = np.array([peak for peak, _ in placements]).reshape(2, -1)
-    summits = np.where((peaks >= np.roll(peaks, 1, 1)) & (peaks >= np.roll(peaks, -1, 1)), peaks, -np.inf).ravel()
-    best = np.argsort(-summits)[:CANDIDATES]
-    return [canvas_to_green @ placements[index][1] @ np.linalg.inv(uv_to_full) for index in best]
+def _best(lights: tuple[Array, Array], dark: float, matrices: list[Array], side: int) -> RegistrationFit | None:
+    """Refine the guesses from one size of image up to the full one. None unless one of them clearly wins."""
+    full_side = min(lights[0].shape)
+    while True:
+        side = side if 1.5 * side < full_side else full_side
+        level = _Level(*lights, dark, side)
+        fits = _distinct(sorted(filter(None, map(level.refine, matrices)), key=lambda fit: fit.misfits.mean()))
+        if side >= JUDGED_SIDE or side == full_side:
+            fits = fits[:1] if all(_beats(fits[0], other) for other in fits[1:]) else []
+        if not fits or side == full_side:
+            return fits[0] if fits and np.median(fits[0].misfits) < MOST_MISFIT else None
+        matrices, side = [fit.registration.matrix() for fit in fits], 2 * side
 
 
-def _edges(light: Array, dark: float) -> Array:
-    """Edge strength, compressed so that the mirror's rims, which fit at any rotation, do not drown the scene."""
-    strength = np.sqrt(np.hypot(*gradients(np.log(light + np.float32(dark)))))
-    return np.asarray(strength - cv2.GaussianBlur(strength, (0, 0), 3))
+def _beats(one: RegistrationFit, other: RegistrationFit) -> bool:
+    """Rims and a level horizon fit at any rotation, so only the windows on which the two differ get a vote."""
+    wins, losses = (np.count_nonzero(b.misfits > 2 * a.misfits + 0.02) for a, b in ((one, other), (other, one)))
+    return bool(wins > 3 * losses + 10)
+
+
+def _distinct(fits: list[RegistrationFit]) -> list[RegistrationFit]:
+    """Without those that came to the same answer as an earlier one."""
+
+    def alike(one: Registration, other: Registration) -> bool:
+        return one.flip == other.flip and abs(wrap_deg(one.rotation_deg - other.rotation_deg)) < 10
+
+    return [a for i, a in enumerate(fits) if not any(alike(a.registration, b.registration) for b in fits[:i])]
 
 
 class _Level:
@@ -125,8 +110,8 @@ class _Level:
         self._x, self._y = stride * columns[:, None] + across, stride * rows[:, None] + down
         self._uv = _standardised(uv[self._y, self._x])[0]
 
-    def refine(self, matrix: Array) -> tuple[float, RegistrationFit] | None:
-        """Gauss-Newton steps from a placement. Gives a merit that counts windows out of view against it."""
+    def refine(self, matrix: Array) -> RegistrationFit | None:
+        """Gauss-Newton steps from a placement. None if it leaves too little in view."""
         matrix = np.linalg.inv(self._green_to_full) @ matrix @ self._uv_to_full
         for _ in range(20):
             x, y = transform(matrix, self._x, self._y)
@@ -138,9 +123,9 @@ class _Level:
             if np.abs(np.subtract(transform(step, x[:, 0], y[:, 0]), (x[:, 0], y[:, 0]))).max() < 0.01:
                 break
         registration = Registration.of(self._green_to_full @ matrix @ np.linalg.inv(self._uv_to_full))
-        residual_px = 1.4826 * float(np.median(np.abs(moves_px)))
-        merit = float(np.sum(1 - misfit))
-        return merit, RegistrationFit(registration, residual_px, 1 - float(np.median(misfit)))
+        misfits = np.ones(len(seen))
+        misfits[seen] = misfit
+        return RegistrationFit(registration, robust_sigma(moves_px), misfits)
 
     def _step(self, x: Array, y: Array, uv: Array) -> tuple[Array, Array, Array]:
         """The similarity that improves the fit; each window's own move across its edge; its unexplained share."""

@@ -17,6 +17,7 @@ RAYS = 360
 RADIAL_STEP_PX = 0.25
 RADIUS_RATIOS = (1.5, 8.0)  # outer over inner
 LEAST_RIM_CONTRAST = 0.03  # log irradiance a coarse pixel, along most of the rim
+SNOW_OVER_SKY = np.log(4.0)  # at most
 MAX_RESIDUAL_SHARE = 0.015  # of the outer radius
 
 NO_RING = "no mirror ring can be seen. Uncover the mirror, and use a frame taken by daylight"
@@ -30,7 +31,7 @@ class RingFit:
 
 
 def fit_ring(uv: Hdr) -> RingFit:
-    """The centre and both rims; which rim is the sky's; and the handedness that a plain mirror then has."""
+    """The centre, both rims, and which is the sky's. One frame cannot show the handedness, which is left clockwise."""
     light = linear(uv)
     if min(light.shape) < 32:
         raise InputError(f"a frame of {light.shape[1]}x{light.shape[0]} pixels is too small to show a mirror")
@@ -47,9 +48,7 @@ def fit_ring(uv: Hdr) -> RingFit:
         raise InputError(NO_RING)
     x, y, inner_px, outer_px = map(float, circles)
     mirror = Mirror(x, y, inner_px, outer_px)
-    # A camera under a mirror sees the sky at the rim, and east to the left as anyone does who looks up.
-    sky_outside = _sky_is_outside(uv.log, mirror)
-    return RingFit(replace(mirror, sky_outside=sky_outside, clockwise=not sky_outside), residual_px, points)
+    return RingFit(replace(mirror, sky_outside=_sky_is_outside(uv.log, mirror)), residual_px, points)
 
 
 def _rays(centre: Array, radii: Array) -> tuple[Array, Array]:
@@ -115,7 +114,7 @@ def _choose_rims(log: Array, centre: Array) -> Array:
         # The hub is darker than the scene. This tells its rim from a level horizon, which has ground inside it.
         hub = np.percentile(level[: inner + 1], 90)
         above_hub = np.clip(level[inner:outer] - hub, 0, 1)
-        return float((height[inner] * height[outer]) ** 0.25 * above_hub.sum())
+        return float((height[inner] * height[outer]) ** 0.25 * above_hub.sum() * above_hub.mean() ** 2)
 
     return np.asarray(radii[list(max(pairs, key=merit))])
 
@@ -150,10 +149,14 @@ def _edge_points(light: Array, dark: float, centre: Array, radius: float, reach_
 
 
 def _sky_is_outside(log: Array, mirror: Mirror) -> bool:
+    """The instrument has it so. Sunlit snow outshines the sky, so brightness alone is too little to say otherwise."""
     width = mirror.outer_px - mirror.inner_px
     centre = np.array([mirror.centre_x, mirror.centre_y])
-    levels = []
-    for shares in (np.linspace(0.06, 0.2, 8), np.linspace(0.8, 0.94, 8)):
+    levels, roughness = [], []
+    for shares in (np.linspace(0.06, 0.16, 8), np.linspace(0.84, 0.94, 8)):
         x, y = _rays(centre, mirror.inner_px + shares * width)
-        levels.append(np.percentile(sample(log, x, y)[within(log.shape, x, y)], 75))
-    return bool(levels[1] > levels[0])
+        band, seen = sample(log, x, y), within(log.shape, x, y)
+        levels.append(np.percentile(band[seen], 75))
+        roughness.append(np.median(np.abs(band - np.roll(band, 3, axis=0))[seen]))
+    lead = levels[0] - levels[1]
+    return not (lead > SNOW_OVER_SKY or (lead > 0 and roughness[0] < roughness[1] / 2))

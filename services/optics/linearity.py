@@ -1,0 +1,77 @@
+"""Whether twice the exposure reads twice as much, and where the sensor really saturates."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.errors import InputError
+from skyseam.drivers.protocols import Frame, SensorInfo
+from skyseam.services.hdr import SensorCalibration
+from skyseam.services.hdr.levels import estimate_white_level
+from skyseam.services.hdr.linear import straightened
+from skyseam.services.hdr.response import sample_pixels
+from skyseam.services.hdr.sensor import MAX_BEND
+from skyseam.services.optics.planes import rms
+
+LEVEL_BINS = 24
+LEAST_PIXELS = 30  # in a bin
+USABLE_SHARES = (0.02, 0.93)  # of the range
+WHITE_MARGIN = 1 / 256  # of the white level, so that noise leaves no saturated pixel below it
+MOST_RESIDUAL = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class LinearityFit:
+    white_level: float
+    bend: float
+    shares: Array  # of the range, in the longer frame of each comparison
+    before: Array  # the log of the ratio read over the ratio of exposures,
+    after: Array  # and the same with the bend taken out
+
+
+def fit_linearity(frames: Iterable[Frame], info: SensorInfo, sensor: SensorCalibration) -> LinearityFit:
+    """From a ladder of exposures of a still scene in steady light, of which the longest saturates in places."""
+    rungs = sorted(
+        ((f.exposure_s * f.gain, sensor.black_of(f), sample_pixels(f.pixels)[:, 0]) for f in frames),
+        key=lambda rung: rung[0],
+    )
+    if len(rungs) < 3:
+        raise InputError("linearity needs at least three exposures")
+    exposures_s, black_levels, samples = zip(*rungs, strict=True)
+    brightest = int(np.percentile(samples[-1], 99.9))
+    if brightest < 0.6 * info.white_level or np.mean(samples[-1] > 0.98 * brightest) < 0.005:
+        raise InputError("the longest exposure does not saturate the sensor. Give it more light")
+    white_level = min(estimate_white_level(samples, exposures_s, brightest), brightest)
+    white_level = int(white_level * (1 - WHITE_MARGIN))
+    shares = [(sample - black) / (white_level - black) for sample, black in zip(samples, black_levels, strict=True)]
+    comparisons = [
+        (*means, long_s / short_s)
+        for (short_s, short), (long_s, long) in pairwise(zip(exposures_s, shares, strict=True))
+        if long_s > 1.1 * short_s
+        for means in _binned(short, long)
+    ]
+    if len(comparisons) < 4:
+        raise InputError("too few pixels are well exposed in two frames. Use exposures about a factor of 2 apart")
+    short, long, ratio = np.array(comparisons).T
+
+    def errors(bend: float) -> Array:
+        return np.asarray(np.log(straightened(long, bend) / straightened(short, bend) / ratio))
+
+    bend = min(np.linspace(-MAX_BEND, MAX_BEND, 801).tolist(), key=lambda each: rms(errors(each)))
+    if (residual := rms(errors(bend))) > MOST_RESIDUAL:
+        raise InputError(
+            f"readings stray {100 * residual:.0f}% from their exposures. "
+            "The light or the scene changed, or these are not raw frames"
+        )
+    return LinearityFit(white_level, round(bend, 4), long, errors(0.0), errors(bend))
+
+
+def _binned(short: Array, long: Array) -> list[tuple[float, float]]:
+    """Both frames' means over pixels of like brightness. Sorting by the sum favours neither frame's noise."""
+    bins = np.floor((short + long) * LEVEL_BINS / 2).astype(int)
+    members = (bins == each for each in np.unique(bins))
+    means = [(short[m].mean(), long[m].mean()) for m in members if m.sum() >= LEAST_PIXELS and long[m].max() < 1]
+    return [pair for pair in means if USABLE_SHARES[0] < min(pair) and max(pair) < USABLE_SHARES[1]]
