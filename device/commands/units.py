@@ -1,0 +1,47 @@
+"""`skyseam units`: the files that run an installed skyseam under systemd."""
+
+import re
+import sysconfig
+from importlib.resources import files
+from pathlib import Path
+
+import click
+
+from skyseam.device.commands.common import NEW_FOLDER, Summary, command
+from skyseam.drivers.errors import InputError
+from skyseam.services.files.whole import write_bytes
+
+USUAL_PROGRAM = "/opt/skyseam/bin/skyseam"
+DESTINATIONS = {
+    "skyseam.service": "/etc/systemd/system",
+    "skyseam-console.service": "/etc/systemd/system",
+    "50-skyseam.rules": "/etc/polkit-1/rules.d",
+    "skyseam.conf": "/etc/sysusers.d",
+}
+
+
+@command("skyseam units --out units/")
+@click.option("--out", type=NEW_FOLDER, required=True, help="The folder to write them to.")
+@click.option(
+    "--program",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The skyseam command that the units start.  [default: this one]",
+)
+def units(out: Path, program: Path | None) -> Summary:
+    """Write the systemd units, the polkit rule and the service user's definition, and say where each belongs.
+
+    On a Raspberry Pi, `sudo make install` in a checkout does all of this for you.
+    """
+    start = _exec_word((program or Path(sysconfig.get_path("scripts")) / "skyseam").absolute())
+    for name in DESTINATIONS:
+        text = (files("skyseam.device") / "systemd" / name).read_text(encoding="utf-8")
+        write_bytes(out / name, text.replace(USUAL_PROGRAM, start).encode())
+    return {"files": [{"file": out / name, "belongs_in": folder} for name, folder in DESTINATIONS.items()]}
+
+
+def _exec_word(program: Path) -> str:
+    path = str(program)
+    if not path.isprintable() or re.search(r"""["'\\$]""", path):
+        raise InputError(f"{path}: systemd starts no program with a quote, a backslash or $ in its path. Move it")
+    path = path.replace("%", "%%")
+    return f'"{path}"' if " " in path else path
