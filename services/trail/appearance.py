@@ -1,0 +1,65 @@
+"""Learning how the trail differs from the ground beside it, from a guess at where it is."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.services.trail.cues import NAMES, RIDGE, Cues
+from skyseam.services.trail.grid import grown, spanned
+
+VERGE_CELLS = 12
+FEWEST_CELLS = 20
+ISLAND_SIZE = (3, 9)  # rows and columns: anything narrower, such as grass between ruts, is part of the trail
+ISLAND_LIKENESS = 0.7  # on a scale from the verge, 0, to the trail, 1
+LEAST_ISLAND_CONTRAST = 1.0  # in log odds between trail and verge
+_GREENNESS = NAMES.index("greenness")
+
+
+@dataclass(frozen=True)
+class Sample:
+    mean: Array
+    covariance: Array
+
+    @classmethod
+    def of(cls, cues: Cues, cells: Array) -> "Sample | None":
+        values = cues.values.reshape(len(NAMES), -1).compress(cells.ravel(), axis=1)
+        if (count := values.shape[1]) < FEWEST_CELLS:
+            return None
+        mean = values.mean(axis=1)
+        return cls(mean, values @ values.T / count - np.outer(mean, mean))
+
+    def against(self, other: "Sample", shade: Array) -> Array:
+        """Fisher's discriminant: the weights that best tell this sample from another."""
+        scatter = (self.covariance + other.covariance) / 2 + RIDGE + shade
+        return np.asarray(np.linalg.solve(scatter, self.mean - other.mean))
+
+
+@dataclass(frozen=True)
+class Appearance:
+    trail: Sample
+    verge: Sample
+    weights: Array
+
+    def log_odds(self, cues: Cues, weights: Array) -> Array:
+        """A map of a weighted sum of the cues, with zero halfway between the trail and its verge."""
+        return cues.weigh(weights) - float(weights @ (self.trail.mean + self.verge.mean)) / 2
+
+    def islands(self, cues: Cues, cells: Array) -> Array:
+        """Wide patches of the verge's colour within the trail. Only greenness is asked, since no shadow fools it."""
+        trail, verge = self.trail.mean[_GREENNESS], self.verge.mean[_GREENNESS]
+        if self.weights[_GREENNESS] * (trail - verge) < LEAST_ISLAND_CONTRAST:
+            return np.zeros_like(cells)
+        unlike = (cv2.blur(cues.values[_GREENNESS], (3, 5)) - verge) / (trail - verge) < ISLAND_LIKENESS
+        within = (unlike & spanned(cells & ~unlike)).astype(np.uint8)
+        return cv2.morphologyEx(within, cv2.MORPH_OPEN, np.ones(ISLAND_SIZE, np.uint8)).astype(bool)
+
+
+def learn(cues: Cues, cells: Array, likely: Array) -> Appearance | None:
+    """From the `likely` ones among the trail's cells. None if too little of it, or of its verge, is in view."""
+    around = grown(cells, VERGE_CELLS) & ~grown(cells, 1)
+    trail, verge = Sample.of(cues, grown(cells, -1) & likely), Sample.of(cues, around)
+    if trail is None or verge is None:
+        return None
+    return Appearance(trail, verge, trail.against(verge, cues.shade))

@@ -1,0 +1,103 @@
+"""What every tracker gives for a frame, and the camera geometry that turns a centre line into a steering angle."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.errors import InputError
+from skyseam.services.trail.grid import COLUMNS, ROWS, blur, row_middles
+
+AIM_FRACTION = 0.6  # of the way up the visible trail, when distances are unknown
+
+
+@dataclass(frozen=True)
+class View:
+    """A pinhole camera with no roll. The default is the width of a Raspberry Pi Camera Module 2."""
+
+    hfov_deg: float = 62.2
+    depression_deg: float = 0.0
+    height_m: float | None = None
+    look_ahead_m: float = 4.0
+
+    def __post_init__(self) -> None:
+        if not (0 < self.hfov_deg < 180 and -45 <= self.depression_deg <= 60):
+            raise InputError("the field of view must be between 0 and 180 degrees, and the depression -45 to 60")
+        if not (0 < self.look_ahead_m < math.inf and (self.height_m is None or 0 < self.height_m < math.inf)):
+            raise InputError("the camera's height and the look-ahead distance must be positive")
+
+    def aim(self, centre_line: Array, aspect: float) -> tuple[float, float]:
+        """The point of a centre line to steer for. `aspect` is the frame's height over its width."""
+        x, y = centre_line[::-1].T
+        if self.height_m is None:
+            row = y[-1] + AIM_FRACTION * (y[0] - y[-1])
+        else:
+            below_axis = math.atan2(self.height_m, self.look_ahead_m) - math.radians(self.depression_deg)
+            row = np.clip(0.5 + self._focal() * math.tan(min(below_axis, 1.5)) / aspect, y[0], y[-1])
+        return float(np.interp(row, y, x)), float(row)
+
+    def azimuth_deg(self, point: tuple[float, float], aspect: float) -> float:
+        """Of a point in the frame, about the vertical, from the camera's axis and positive to the right."""
+        tilt = math.radians(self.depression_deg)
+        ahead = self._focal() * math.cos(tilt) - (point[1] - 0.5) * aspect * math.sin(tilt)
+        return math.degrees(math.atan2(point[0] - 0.5, ahead))
+
+    def _focal(self) -> float:
+        """In frame widths."""
+        return 0.5 / math.tan(math.radians(self.hfov_deg / 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """Points are x and y as fractions of the frame's width and height."""
+
+    centre_line: Array  # (points, 2), near to far
+    aim: tuple[float, float]
+    steering_deg: float
+
+    @classmethod
+    def through(cls, cells: Array, view: View, aspect: float) -> "Branch":
+        """The branch that runs up the middle of some cells of the grid."""
+        rows = np.flatnonzero(cells.any(axis=1))[::-1]
+        middles = blur(row_middles(cells)[rows, None], 1.5)[:, 0]
+        line = np.column_stack([middles / COLUMNS, (rows + 0.5) / ROWS])
+        aim = view.aim(line, aspect)
+        return cls(line, aim, view.azimuth_deg(aim, aspect))
+
+
+@dataclass(frozen=True, eq=False)
+class Trail:
+    """With no branches, there is no trail."""
+
+    confidence: float | None  # 0..1; None from a method that has none
+    cells: Array = field(default_factory=lambda: np.zeros((ROWS, COLUMNS), bool))
+    branches: tuple[Branch, ...] = ()  # left to right
+    followed: int = 0  # which of the branches to steer for
+
+    @property
+    def found(self) -> bool:
+        return bool(self.branches)
+
+    @property
+    def steering_deg(self) -> float | None:
+        return self.branches[self.followed].steering_deg if self.found else None
+
+    @property
+    def centre_line(self) -> Array:
+        return self.branches[self.followed].centre_line if self.found else np.empty((0, 2))
+
+    def mask(self, width: int, height: int) -> Array:
+        """uint8, 255 on the trail."""
+        enlarged = cv2.resize(self.cells.astype(np.uint8) * 255, (width, height))
+        return cv2.threshold(enlarged, 127, 255, cv2.THRESH_BINARY)[1]
+
+
+class Tracker(Protocol):
+    def update(self, frame: Array) -> Trail:
+        """The trail in the next frame of a run, which is BGR uint8 of any size."""
+
+    def still(self, frame: Array) -> Trail:
+        """The trail in a picture, whatever came before it."""

@@ -1,0 +1,70 @@
+"""Two swarms of ants turn two conspicuity maps into one pheromone map."""
+
+import functools
+import inspect
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.services.trail import ants
+
+FIELD_SHARE = 0.1  # lambda: how much of the neural field the ants find as pheromone
+# Python walks this many ants in about the time that loading numba takes, so a short run never loads it.
+ANTS_BEFORE_COMPILING = 3000
+
+
+@functools.cache
+def compiled_swarms() -> Callable[..., None] | None:
+    """`ants.run_swarms` as machine code; None without the `fast` extra."""
+    try:
+        from numba import njit
+        from numba.extending import register_jitable
+    except ImportError:
+        return None
+    for _, function in inspect.getmembers(ants, inspect.isfunction):
+        register_jitable(function)
+    try:
+        compiled: Callable[..., None] = njit(cache=True)(ants.run_swarms)
+    except RuntimeError:  # nowhere to keep the cache, as on a read-only system
+        compiled = njit(ants.run_swarms)
+    return compiled
+
+
+class Swarm:
+    """`compiled` says whether to use numba where it is installed; by default, once that pays."""
+
+    ants_walked = 0  # in this process
+
+    def __init__(self, pairs: int, margin_cells: int, seed: int, compiled: bool | None = None) -> None:
+        self._pairs = pairs
+        self._margin_cells = margin_cells
+        self._seed = seed
+        self._compiled = compiled
+        self.reseed()
+
+    def reseed(self) -> None:
+        self._random = np.random.default_rng(self._seed)
+
+    def pheromone(self, conspicuity: tuple[Array, Array], field: Array, likeness: Array) -> Array:
+        """The saliency map S: the mean of what the two swarms laid down in this frame."""
+        maps = [_flat(*conspicuity), _flat(likeness), FIELD_SHARE * _flat(field, field)]
+        dice = self._random.integers(1, ants.DICE_MODULUS, 1)
+        clean = np.zeros(2 * ants.CELLS)
+        Swarm.ants_walked += 2 * self._pairs
+        worth_it = Swarm.ants_walked > ANTS_BEFORE_COMPILING if self._compiled is None else self._compiled
+        if worth_it and (run := compiled_swarms()):
+            run(*maps, clean, self._pairs, self._margin_cells, dice)
+        else:
+            laid = clean.tolist()
+            intensity_and_colour, alike, guide = (each.tolist() for each in maps)
+            ants.run_swarms(intensity_and_colour, alike, guide, laid, self._pairs, self._margin_cells, dice.tolist())
+            clean[:] = laid
+        first, second = clean.reshape(2, -1, ants.STRIDE)[:, ants.PAD : -ants.PAD, ants.PAD : -ants.PAD]
+        return np.asarray((first + second) / 2, np.float32)
+
+
+def _flat(*maps: Array) -> Array:
+    padded = [cv2.copyMakeBorder(each, ants.PAD, ants.PAD, ants.PAD, ants.PAD, cv2.BORDER_REPLICATE) for each in maps]
+    return np.concatenate(padded, axis=None, dtype=np.float64)
