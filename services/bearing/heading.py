@@ -1,0 +1,90 @@
+"""From motion and wind to the columns of the log. Live rows are numbers, and a whole flight's are arrays."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skyseam.services.bearing import model
+from skyseam.services.bearing.plane import Plane, azimuth_of, towards
+from skyseam.services.bearing.rows import COURSE, GIVEN_WIND, LEARNT_WIND, MEASURED
+from skyseam.services.bearing.wind import GIVEN_WIND_SIGMA_MPS, UNKNOWN_WIND_MPS, Wind, WindEstimate
+
+FLYING_MPS = 20.0  # faster than an aeroplane taxis, and slower than it flies
+MEASURED_SIGMA_DEG = 1.0  # HDT and THS give none of their own
+MEASURED_FOR_S = 2.5  # how long a measured heading lasts
+GUST_MPS = 1.0
+LEARNT_BELOW_MPS = 0.7 * UNKNOWN_WIND_MPS
+GRAVITY_MPS2 = 9.80665
+_SOURCES = np.array(["", COURSE, LEARNT_WIND, GIVEN_WIND, MEASURED], object)
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Vectors are in true metres, in the map's directions; `north` is true north's among them."""
+
+    lat: Any
+    lon: Any
+    velocity: Any
+    acceleration: Any
+    velocity_sigma_mps: Any
+    north: Any
+
+    @classmethod
+    def on(cls, plane: Plane, position: Any, velocity: Any, acceleration: Any, velocity_variance: Any) -> "Motion":
+        lat, lon = plane.locate(position)
+        _, north = plane.project(lat, lon)
+        scale = abs(north)
+        sigma_mps = np.sqrt(velocity_variance / scale**2 + (model.LEAST_VELOCITY_SIGMA_MPS / 2) ** 2)
+        return cls(lat, lon, velocity / scale, acceleration / scale, sigma_mps, north / scale)
+
+    def nose(self, measured_deg: Any) -> Any:
+        """A measured heading as a unit vector; 0 for none."""
+        return np.nan_to_num(towards(measured_deg) * self.north)
+
+
+def columns(
+    motion: Motion, measured_deg: Any, wind: Wind | WindEstimate, flying_mps: float = FLYING_MPS
+) -> dict[str, Any]:
+    """NaN is unknown, in `measured_deg` too. With an infinite `flying_mps`, the vehicle keeps to the ground."""
+    speed_mps = abs(motion.velocity)
+    moving = model.is_moving(speed_mps, motion.velocity_sigma_mps)
+    course_deg = np.where(moving, azimuth_of(motion.velocity / motion.north), np.nan)
+
+    given = isinstance(wind, Wind)
+    if isinstance(wind, Wind):
+        wind = WindEstimate(wind.vector * motion.north, (GIVEN_WIND_SIGMA_MPS**2, 0.0, GIVEN_WIND_SIGMA_MPS**2))
+    crosswind_sigma_mps = wind.sigma_across(motion.velocity - wind.vector)
+    known = crosswind_sigma_mps < LEARNT_BELOW_MPS
+    through_air = motion.velocity - np.where(known, wind.vector, 0)
+    # Into a strong wind, an aircraft's ground speed falls below its flying speed.
+    flying = moving & (abs(through_air) > flying_mps) & (speed_mps > 0.75 * flying_mps)
+    known &= flying
+    through_air = np.where(flying, through_air, motion.velocity)
+
+    unknown_mps = UNKNOWN_WIND_MPS if math.isfinite(flying_mps) else 0.0
+    drift_sigma_mps = np.where(known, np.hypot(crosswind_sigma_mps, GUST_MPS), unknown_mps)
+    heading_sigma_deg = _angle_deg(np.hypot(drift_sigma_mps, motion.velocity_sigma_mps), abs(through_air), moving)
+    heading_deg = np.where(known, azimuth_of(through_air / motion.north), course_deg)
+    measured = np.isfinite(measured_deg)
+    sideways_mps2 = (motion.acceleration * np.exp(-1j * np.angle(through_air))).imag
+    turn_rate = (motion.acceleration / np.where(moving, motion.velocity, 1)).imag
+    return {
+        "lat": motion.lat,
+        "lon": motion.lon,
+        "speed_mps": speed_mps,
+        "course_deg": course_deg,
+        "course_sigma_deg": _angle_deg(motion.velocity_sigma_mps, speed_mps, moving),
+        "heading_deg": np.where(measured, measured_deg, heading_deg),
+        "heading_sigma_deg": np.where(measured, MEASURED_SIGMA_DEG, heading_sigma_deg),
+        "heading_source": _SOURCES[np.where(measured, 4, np.where(known, 2 + given, moving))],
+        "wind_mps": np.where(known, abs(wind.vector), np.nan),
+        "wind_from_deg": np.where(known, azimuth_of(-wind.vector / motion.north), np.nan),
+        "turn_rate_deg_s": np.where(moving, np.degrees(turn_rate), np.nan),
+        "bank_deg": _angle_deg(sideways_mps2, GRAVITY_MPS2, flying),
+    }
+
+
+def _angle_deg(across: Any, along: Any, defined: Any) -> Any:
+    return np.where(defined, np.degrees(np.arctan2(across, along)), np.nan)

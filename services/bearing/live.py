@@ -1,0 +1,203 @@
+"""Bearings as the fixes arrive. No row depends on a fix that is later than the row."""
+
+import cmath
+import math
+
+from skyseam.drivers.nmea import Fix
+from skyseam.services.bearing import heading, model
+from skyseam.services.bearing.kalman import POSITION, VELOCITY, MotionFilter
+from skyseam.services.bearing.plane import Plane
+from skyseam.services.bearing.rows import RECEIVERS, ROLES, Bearing
+from skyseam.services.bearing.watch import LiveOffset, Watch
+from skyseam.services.bearing.wind import NEW_FLIGHT_S, LiveWind, Wind
+
+MAP_RADIUS_M = 50_000.0
+SAME_TIME_S = 0.011
+LATEST_S = 5.0  # a fix that is further behind the other receiver's is of no use
+GRACE_S = 0.5  # how long `tick` waits for a row's own fix
+HEAD_START_S = 2.5  # how long the inside receiver waits at first for the outside one, whose clock the rows are on
+LOST_OFFSET_SIGMA_S = 10.0
+
+
+class LiveBearing:
+    """Rows fall on multiples of `interval_s` on the outside clock, or on the inside one until the outside is heard."""
+
+    def __init__(
+        self, wind: Wind | None = None, interval_s: float = 1.0, flying_mps: float = heading.FLYING_MPS
+    ) -> None:
+        self.separation_m: float | None = None  # of the inside receiver from the path, lately
+        self._given_wind, self._interval_s, self._flying_mps = wind, interval_s, flying_mps
+        self._outside, self._inside = self._watches = tuple(map(Watch, model.POSITION_SIGMA_M))
+        self._wind = LiveWind()
+        self._filter: MotionFilter | None = None
+        self._plane = Plane.about(0.0, 0.0)
+        self._offset: LiveOffset | None = None
+        self._outside_heard = False
+        self._first_inside_utc_s: float | None = None
+        self._ahead_s: float | None = None  # the rows' clock minus the monotonic clock
+        self._next_row = 0
+
+    @property
+    def offset_s(self) -> float | None:
+        return self._offset.seconds if self._offset and self._outside_heard else None
+
+    def feed(self, role: str, fix: Fix, arrived_s: float) -> list[Bearing]:
+        """`arrived_s` is on the monotonic clock."""
+        watch = self._watches[ROLES.index(role)]
+        if watch.repeats_a_time(fix):
+            return []
+        stepped, frozen = watch.arrive(fix, arrived_s, self._speed_mps(arrived_s))
+        utc_s = self._outside_time(fix, arrived_s, stepped) if watch is self._outside else None
+        if utc_s is None and (utc_s := self._inside_time(fix, arrived_s, stepped)) is None:
+            return []
+        rows = self._rows_until(utc_s - SAME_TIME_S)
+        if not frozen:
+            self._take(watch, fix, utc_s, arrived_s)
+        return rows + self._rows_until(utc_s + SAME_TIME_S)
+
+    def tick(self, now_s: float) -> list[Bearing]:
+        """The rows that are due, for receivers that are slower than the rows. Otherwise the next fix brings them."""
+        return [] if self._ahead_s is None else self._rows_until(now_s + self._ahead_s - GRACE_S)
+
+    def _good_until_utc_s(self) -> float:
+        return max(watch.good_until_utc_s for watch in self._watches)
+
+    def _speed_mps(self, now_s: float) -> float:
+        """NaN while the receivers are overdue."""
+        if self._filter is None or self._ahead_s is None or now_s + self._ahead_s > self._good_until_utc_s():
+            return math.nan
+        variance = self._filter.at(self._filter.utc_s)[1][VELOCITY, VELOCITY].real
+        return float(abs(self._filter.state[VELOCITY]) - 3 * math.sqrt(variance))
+
+    def _outside_time(self, fix: Fix, arrived_s: float, stepped: bool) -> float:
+        if stepped:
+            self._outside_heard = True
+            self._change_clock()
+        self._ahead_s = fix.utc_s - arrived_s
+        return fix.utc_s
+
+    def _inside_time(self, fix: Fix, arrived_s: float, stepped: bool) -> float | None:
+        if not self._outside_heard:
+            if self._first_inside_utc_s is None:
+                self._first_inside_utc_s = fix.utc_s
+            if abs(fix.utc_s - self._first_inside_utc_s) < HEAD_START_S:
+                return None
+            if stepped:
+                self._change_clock()
+            self._ahead_s = fix.utc_s - arrived_s
+            return fix.utc_s
+        assert self._ahead_s is not None
+        if stepped or self._offset is None:
+            self._offset = LiveOffset(fix.utc_s - arrived_s - self._ahead_s)
+        utc_s = fix.utc_s - self._offset.seconds
+        if utc_s > self._outside.good_until_utc_s:
+            self._ahead_s = utc_s - arrived_s
+        return utc_s
+
+    def _change_clock(self) -> None:
+        self._filter = self._offset = None
+        for watch in self._watches:
+            watch.believed_utc_s, watch.heading = -math.inf, None
+
+    def _restart(self, fix: Fix, utc_s: float) -> MotionFilter:
+        if self._next_row * self._interval_s > utc_s + LATEST_S:  # the clock has gone back
+            self._change_clock()
+            self._next_row = 0
+        if abs(utc_s - self._wind.utc_s) > NEW_FLIGHT_S:
+            self._wind = LiveWind()
+        self._move_map(fix.lat, fix.lon)
+        self._filter = MotionFilter(utc_s)
+        return self._filter
+
+    def _move_map(self, lat: float, lon: float) -> complex:
+        """Returns how directions on the new map differ from those on the old."""
+        old, self._plane = self._plane, Plane.about(lat, lon)
+        turn = self._plane.project(lat, lon)[1] / old.project(lat, lon)[1]
+        turn = complex(turn / abs(turn))
+        self._wind.turn_map(turn)
+        for watch in self._watches:
+            watch.forget_map()
+        return turn
+
+    def _take(self, watch: Watch, fix: Fix, utc_s: float, arrived_s: float) -> None:
+        motion = self._filter
+        if motion is None or utc_s - motion.corrected_utc_s > model.MAX_GAP_S:
+            motion = self._restart(fix, utc_s)
+        if utc_s < motion.utc_s - LATEST_S or not self._correct(motion, watch, fix, utc_s):
+            if not watch.doubt(arrived_s):
+                return
+            if watch is self._inside and utc_s <= self._outside.good_until_utc_s and self._ahead_s is not None:
+                self._offset = LiveOffset(fix.utc_s - arrived_s - self._ahead_s, LOST_OFFSET_SIGMA_S**2)
+                return
+            self._correct(self._restart(fix, utc_s), watch, fix, utc_s)
+        if utc_s > self._good_until_utc_s():
+            self._next_row = max(self._next_row, math.ceil((utc_s - SAME_TIME_S) / self._interval_s))
+        watch.believe(utc_s)
+        watch.alt_m = fix.alt_m if fix.alt_m is not None else watch.alt_m
+        if fix.heading_deg is not None:
+            watch.heading = utc_s, fix.heading_deg
+
+    def _correct(self, motion: MotionFilter, watch: Watch, fix: Fix, utc_s: float) -> bool:
+        """Returns whether the position was believed. The velocity is judged apart from it."""
+        motion.advance(utc_s)
+        if abs(motion.state[POSITION]) > MAP_RADIUS_M:
+            motion.recentre(self._move_map(*self._plane.locate(motion.state[POSITION])))
+        position, north = map(complex, self._plane.project(fix.lat, fix.lon))
+        _, velocity, acceleration = motion.state.tolist()
+        time_variance = 0.0
+        if watch is self._inside and self._offset and utc_s <= self._outside.good_until_utc_s:
+            time_variance = self._offset.variance
+            self._compare_receivers(motion, self._offset, utc_s, position)
+        variance = watch.position.variance + time_variance * abs(velocity) ** 2
+        believed, misfit = motion.correct(utc_s, POSITION, position, variance)
+        watch.position.learn(misfit)
+        if fix.speed_mps is not None and (fix.course_deg is not None or fix.speed_mps < model.STANDING_MPS):
+            reported = 0j if fix.course_deg is None else cmath.rect(fix.speed_mps, math.radians(fix.course_deg)) * north
+            variance = watch.velocity.variance + (time_variance + watch.lag_variance) * abs(acceleration) ** 2
+            agreed, misfit = motion.correct(utc_s - watch.lag_s, VELOCITY, reported, variance)
+            watch.velocity.learn(misfit)
+            if believed and agreed:
+                watch.learn_lag(fix.utc_s, position, reported, acceleration)
+        return believed
+
+    def _compare_receivers(self, motion: MotionFilter, offset: LiveOffset, utc_s: float, position: complex) -> None:
+        state, covariance = motion.at(utc_s)
+        miss_m, velocity = position - complex(state[POSITION]), complex(state[VELOCITY])
+        before_m = abs(miss_m) if self.separation_m is None else self.separation_m
+        self.separation_m = before_m + (min(abs(miss_m), 2 * before_m + 10) - before_m) / 10
+        if abs(velocity) > model.STANDING_MPS + 5 * math.sqrt(covariance[VELOCITY, VELOCITY].real):
+            variance_m2 = self._inside.position.variance + covariance[POSITION, POSITION].real
+            offset.learn(utc_s, miss_m, velocity, float(variance_m2))
+
+    def _rows_until(self, utc_s: float) -> list[Bearing]:
+        rows = []
+        while self._filter and (row_s := self._next_row * self._interval_s) <= min(utc_s, self._good_until_utc_s()):
+            rows.append(self._row(self._filter, row_s))
+            self._next_row += 1
+        return rows
+
+    def _row(self, motion_filter: MotionFilter, utc_s: float) -> Bearing:
+        state, covariance = motion_filter.at(utc_s)
+        motion = heading.Motion.on(self._plane, *state, covariance[VELOCITY, VELOCITY].real)
+        measured_deg = self._measured_heading(utc_s, motion)
+        if abs(motion.velocity) > max(self._flying_mps, 10 * motion.velocity_sigma_mps) and not self._given_wind:
+            self._wind.learn(utc_s, motion.velocity, complex(motion.nose(measured_deg)))
+        columns = heading.columns(motion, measured_deg, self._given_wind or self._wind.estimate, self._flying_mps)
+        source = columns.pop("heading_source")
+        numbers = {name: None if math.isnan(value) else float(value) for name, value in columns.items()}
+        in_use = [watch for watch in self._watches if utc_s <= watch.good_until_utc_s]
+        return Bearing(
+            utc_s,
+            alt_m=next((watch.alt_m for watch in in_use if watch.alt_m is not None), None),
+            heading_source=source,
+            offset_s=self.offset_s,
+            receivers=RECEIVERS[(self._outside in in_use) + 2 * (self._inside in in_use)],
+            **numbers,  # type: ignore[arg-type]
+        )
+
+    def _measured_heading(self, utc_s: float, motion: heading.Motion) -> float:
+        for measured_s, heading_deg in (watch.heading for watch in self._watches if watch.heading):
+            if abs(utc_s - measured_s) <= heading.MEASURED_FOR_S:
+                turn_rad = model.turn_rate(motion.velocity, motion.acceleration) * (utc_s - measured_s)
+                return (heading_deg + math.degrees(turn_rad)) % 360
+        return math.nan

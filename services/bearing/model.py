@@ -1,0 +1,49 @@
+"""How vehicles move and receivers err: what the live filter and the smoother both assume.
+
+Velocity turns and grows at steady rates, disturbed by white jerk. With complex velocity v and turn rate w,
+
+    v'' = 2 i w v' + w^2 v + noise
+
+whose solutions include every steady turn. The noise's density, the *agility*, follows the manoeuvres that are seen.
+Variances are those of one axis. Each function takes numbers or arrays.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from skyseam.services.bearing.plane import towards
+
+MAX_GAP_S = 43.75  # the mean time of a 45-degree turn in the paper's survey flights
+CALM_AGILITY = 0.01  # m^2/s^5, on a straight leg
+START_AGILITY = 1.0
+MANOEUVRE_S = 5.0  # how long a roll into or out of a turn lasts
+POSITION_SIGMA_M = (3.0, 12.0)  # of the outside and the inside receiver, until their own is learnt
+VELOCITY_SIGMA_MPS = 1.0
+LEAST_POSITION_SIGMA_M = 0.3
+LEAST_VELOCITY_SIGMA_MPS = 0.1  # receivers' errors wander, and no averaging removes that
+OUTLIER = 16.0  # squared error over variance; one good fix in 3000 exceeds it
+SURPRISE = 4.0  # how much more variance than predicted a sudden manoeuvre may bring
+STANDING_MPS = 0.7
+FROZEN_MPS = 3.0  # at this speed a position cannot repeat
+
+
+def turn_rate(velocity: Any, acceleration: Any) -> Any:
+    """Radians a second, fading out at a walking pace, where it would be mostly noise."""
+    return (acceleration * velocity.conjugate()).imag / (abs(velocity) ** 2 + 3.0**2)
+
+
+def agility(squared_jerk: Any, squared_acceleration: Any) -> Any:
+    """From recent or nearby means of the jerk that the model did not expect, and of acceleration."""
+    return CALM_AGILITY + 1.5 * squared_jerk + 0.02 * squared_acceleration
+
+
+def is_moving(speed_mps: Any, velocity_sigma_mps: Any) -> Any:
+    """Whether a speed is more than the noise of a parked receiver."""
+    return (speed_mps > STANDING_MPS) & (speed_mps > np.minimum(4 * velocity_sigma_mps, velocity_sigma_mps + 10))
+
+
+def reported_velocity(speed_mps: Any, course_deg: Any) -> Any:
+    """NaN if unknown. A receiver that stands still often gives a speed and no course."""
+    standing = np.isnan(course_deg) & (speed_mps < STANDING_MPS)
+    return np.where(standing, 0, speed_mps * towards(course_deg))
