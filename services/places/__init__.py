@@ -1,0 +1,1 @@
+"""Recognising places: descriptors, a map, learnt feature weights, sequences and a skyline compass."""

@@ -1,0 +1,28 @@
+"""Whether to believe a match: it must be far stronger than the best match with any other scene."""
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.services.places.place_map import PlaceMap
+from skyseam.services.places.search import Candidates, likeness
+
+ACCEPTED_SCORE = 0.55
+TOLERANCE = 2  # frames on either side of a place that count as that place
+_SAME_SCENE = 0.55
+_ENOUGH_RIVALS = 8
+
+
+def lead_over_rivals(places: PlaceMap, found: Candidates, place: int, tolerance: int) -> float:
+    """The log of the ratio of two strengths: that of `place`, and that of its best rival or else of chance."""
+    strength = places.kind.strength(found.similarity)
+    rivals = (abs(found.places - place) > tolerance) & (likeness(places, place, found.places) < _SAME_SCENE)
+    # A small map may lack the look-alike that would show how little a strength means.
+    chance = places.kind.chance_strength * (1 + 0.5 * max(1 - rivals.sum() / _ENOUGH_RIVALS, 0))
+    return float(
+        np.log(strength[found.places == place].max(initial=0.1 * chance) / strength[rivals].max(initial=chance))
+    )
+
+
+def score_of(lead: Array | float) -> Array:
+    """0 for a match no stronger than its rival, a half for one twice as strong, and towards 1 beyond."""
+    return np.asarray(1 - np.exp(-np.maximum(lead, 0)))

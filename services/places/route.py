@@ -1,0 +1,131 @@
+"""Recognising places from a moving vehicle, one panorama at a time, while the map grows."""
+
+import io
+import math
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.errors import InputError
+from skyseam.services.optics.panorama import Panorama
+from skyseam.services.places.compass import TRUSTED_CONFIDENCE, rotation_between
+from skyseam.services.places.descriptors import Description, describe_panorama
+from skyseam.services.places.evidence import ACCEPTED_SCORE, TOLERANCE, lead_over_rivals, score_of
+from skyseam.services.places.features import panorama_resemblance
+from skyseam.services.places.place_map import PlaceMap
+from skyseam.services.places.search import search
+
+MAX_ROUTE_PLACES = 5_000  # about 45 MB; past it the vehicle goes on recognising but stores no more
+RECENT_S = 30.0
+_RECENT_PLACES = 4
+_LEAST_CONFIDENCE = 0.2
+# The vehicle has not moved if any of skyline, gradients and thumbnail is this alike: the skyline outlasts a change of
+# light, and the others serve where the horizon is flat.
+_SAME_SPOT = np.array([0.93, 0.9, 0.85])
+_LEFT_BEHIND = 0.5  # the resemblance below which a place is out of sight
+
+
+@dataclass(frozen=True)
+class Sighting:
+    place: str | None = None  # the best stored place
+    score: float | None = None
+    accepted: bool = False  # a revisit
+    rotation_deg: float | None = None  # of the nose, clockwise from where it pointed at `place`
+    rotation_confidence: float = 0.0
+    heading_deg: float | None = None  # from the map alone
+    moved: bool = False
+    record: bytes | None = None  # if this view became a place: what `RouteRecogniser.restored` needs of it
+
+
+class RouteRecogniser:
+    def __init__(self, places: PlaceMap | None = None) -> None:
+        self.map = PlaceMap() if places is None else places
+        self.skipped_records = 0
+        self._last_view = PlaceMap()  # the view at which the vehicle last moved
+        self._last_place: int | None = None  # the stored place that it showed
+        # When each of the newest places was last in view. They close no loop until they have been left behind.
+        self._recent_s: deque[float] = deque([-math.inf] * min(len(self.map), _RECENT_PLACES))
+
+    @classmethod
+    def restored(cls, records: Iterable[bytes]) -> "RouteRecogniser":
+        places, skipped = PlaceMap(), 0
+        for record in records:
+            try:
+                places.extend(io.BytesIO(record))
+            except InputError:
+                skipped += 1
+        recogniser = cls(places)
+        recogniser.skipped_records = skipped
+        return recogniser
+
+    def observe(
+        self,
+        panorama: Panorama,
+        elevation_deg: Array,
+        confidence: Array | float,
+        time_s: float,
+        capture_id: int | str,
+        heading_deg: float | None = None,
+    ) -> Sighting:
+        """Column 0 is the vehicle's nose. `heading_deg` is stored with a new place, and never used to find one."""
+        view = describe_panorama(panorama, elevation_deg, confidence)
+        if np.nan_to_num(confidence).mean() < _LEAST_CONFIDENCE or not view["landmarks"].any():
+            return Sighting()  # dark, fogged or covered: neither a place nor a sign of movement
+        newest = np.arange(max(len(self.map) - min(len(self._recent_s), _RECENT_PLACES), 0), len(self.map))
+        if (still_at := _same_spot(self.map, view, newest)) is not None:
+            self._recent_s[still_at - len(self.map)] = time_s
+            return self._seen_at(still_at, view)
+        if _same_spot(self._last_view, view, np.arange(len(self._last_view))) is not None:
+            return Sighting() if self._last_place is None else self._seen_at(self._last_place, view)
+
+        self._last_view = PlaceMap()
+        self._last_view.add(str(capture_id), view, math.nan if heading_deg is None else heading_deg)
+        self._leave_places_behind(view, time_s)
+        self._last_place, sighting = self._recognise(view)
+        if sighting.accepted or len(self.map) >= MAX_ROUTE_PLACES:
+            return sighting
+        self._last_place = len(self.map)
+        self.map.add(str(capture_id), view, self._last_view.headings_deg[0])
+        self._recent_s.append(time_s)
+        self._last_view.write(record := io.BytesIO())
+        return replace(sighting, record=record.getvalue())
+
+    def _leave_places_behind(self, view: Description, time_s: float) -> None:
+        if not self._recent_s:
+            return
+        first = len(self.map) - len(self._recent_s)
+        oldest = np.arange(first, min(first + 2 * _RECENT_PLACES, len(self.map)))
+        for resemblance in panorama_resemblance(search(self.map, view, oldest).similarity):
+            if resemblance > _LEFT_BEHIND or time_s - self._recent_s[0] < RECENT_S:
+                return
+            self._recent_s.popleft()
+
+    def _recognise(self, view: Description) -> tuple[int | None, Sighting]:
+        if not (left_behind := len(self.map) - len(self._recent_s)):
+            return None, Sighting(moved=True)
+        found = search(self.map, view, np.arange(left_behind))
+        place = int(found.places[(found.distances() @ self.map.kind.prior_weights()).argmin()])
+        score = float(score_of(lead_over_rivals(self.map, found, place, TOLERANCE)))
+        sighting = replace(self._seen_at(place, view), score=score, moved=True)
+        if score < ACCEPTED_SCORE:
+            return None, replace(sighting, heading_deg=None)
+        return place, replace(sighting, accepted=True)
+
+    def _seen_at(self, place: int, view: Description) -> Sighting:
+        turn = rotation_between(self.map["skyline"][place].astype(float), view["skyline"].astype(float))
+        heading_deg, stored_deg = None, self.map.headings_deg[place]
+        if turn.angle_deg is not None and turn.confidence >= TRUSTED_CONFIDENCE and math.isfinite(stored_deg):
+            heading_deg = (stored_deg + turn.angle_deg) % 360
+        return Sighting(self.map.names[place], None, False, turn.angle_deg, turn.confidence, heading_deg)
+
+
+def _same_spot(places: PlaceMap, view: Description, among: Array) -> int | None:
+    """Which of a few places the view has not moved from."""
+    if not len(among):
+        return None
+    found = search(places, view, among)
+    nearness = (found.similarity[:, : len(_SAME_SPOT)] - _SAME_SPOT).max(1)
+    return int(found.places[nearness.argmax()]) if nearness.max() > 0 else None

@@ -1,0 +1,77 @@
+"""A cheap look-up over the whole map, then every feature on a short list of candidates."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.services.places.descriptors import Description
+from skyseam.services.places.features import Feature
+from skyseam.services.places.place_map import PlaceMap
+
+SHORTLIST = 32
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Some places, and how much one query resembles each."""
+
+    places: Array
+    similarity: Array  # place x feature
+
+    def distances(self) -> Array:
+        """The paper's h: for each feature, in standard deviations from the candidates' mean. Lower is more alike."""
+        return np.asarray((self.similarity.mean(0) - self.similarity) / np.maximum(self.similarity.std(0), 1e-4))
+
+
+def search(
+    places: PlaceMap,
+    query: Description,
+    among: Array | None = None,
+    also: Iterable[int] = (),
+    shortlist: int = SHORTLIST,
+    query_mean: Description | None = None,
+) -> Candidates:
+    """The best few of the places `among` (by default all, and at least one), and those in `also`.
+
+    `query_mean` is the mean view of the query's own traversal, if that is known.
+    """
+    places.check_fits(query)
+    features, centred = places.kind.features, _centred(places, query, query_mean)
+    among = np.arange(len(places)) if among is None else among
+    looked_up = {f.name: _similarity(places, f, centred, slice(None)) for f in features if f.shortlists}
+    rankings = np.column_stack([among[_largest(cosines[among], shortlist)] for cosines in looked_up.values()])
+    in_turn = list(dict.fromkeys(rankings.ravel().tolist()))
+    chosen = np.array(sorted({*in_turn[:shortlist], *also}))
+    columns = [looked_up[f.name][chosen] if f.shortlists else _similarity(places, f, centred, chosen) for f in features]
+    return Candidates(chosen, np.column_stack(columns).astype(np.float32))
+
+
+def likeness(places: PlaceMap, place: int, others: Array) -> Array:
+    """How much some stored places look like another, as a cosine."""
+    return _similarity(places, places.kind.likeness, _centred(places, places.description(place)), others)
+
+
+def _centred(places: PlaceMap, view: Description, mean: Description | None = None) -> Description:
+    return {
+        f.descriptor: view[f.descriptor].astype(np.float32)
+        - ((mean[f.descriptor] if mean else places.mean(f.descriptor)) if f.centred else 0)
+        for f in places.kind.features
+    }
+
+
+def _similarity(places: PlaceMap, feature: Feature, centred: Description, chosen: Array | slice) -> Array:
+    name = feature.descriptor
+    if feature.compare is None:
+        return places.cosines(name, feature.probes(centred) if feature.probes else centred[name][None], chosen)
+    references = places[name][chosen].astype(np.float32)
+    if feature.centred:
+        references -= places.mean(name)
+    return feature.compare(centred[name], references)
+
+
+def _largest(values: Array, count: int) -> Array:
+    """Their indices, largest first."""
+    top = np.argpartition(-values, min(count, len(values)) - 1)[:count]
+    return np.asarray(top[np.argsort(-values[top])])
