@@ -3,21 +3,29 @@
 import asyncio
 import os
 import pickle
+import queue
+import sys
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import simulated_libcamera
+from simulated_gpio import Pins
 
+from skyseam.drivers.board import PiBoard
 from skyseam.drivers.bracket import MAX_LAG_FRAMES, take_bracket
 from skyseam.drivers.clock import SystemClock
 from skyseam.drivers.errors import DeviceFault
+from skyseam.drivers.gpio_panel import GpioPanel
 from skyseam.drivers.gpsd_link import GpsdLink
 from skyseam.drivers.nmea import Decoder
 from skyseam.drivers.nmea_out import rmc
 from skyseam.drivers.serial_link import SerialLink
+from skyseam.drivers.sim.board import SimBoard, SimPanel
 from skyseam.drivers.sim.camera import SimCamera
+from skyseam.drivers.sim.faults import Fault, Faults
 from skyseam.drivers.sim.forward import Pinhole, SimForwardCamera
 from skyseam.drivers.sim.journeys import Site, parked, route
 from skyseam.drivers.sim.receiver import OUTSIDE, SimReceiver
@@ -156,3 +164,40 @@ def test_a_closed_link_faults_and_can_be_opened_again(with_link):
             link.close()
 
     with_link(scenario)
+
+
+@pytest.mark.parametrize("kind", ["pi", "simulated"])
+def test_a_board_tells_undervoltage_now_from_undervoltage_since_boot(kind, tmp_path):
+    flags = tmp_path / "sys/devices/platform/soc/soc:firmware/get_throttled"
+    flags.parent.mkdir(parents=True)
+    now = SimpleNamespace(s=0)
+    sag = Faults((Fault("board", "undervoltage", 1, 2),))
+    board = PiBoard(tmp_path) if kind == "pi" else SimBoard(lambda: now.s, sag)
+    seen = []
+    for firmware_says in ("0", "50005", "50000"):
+        flags.write_text(firmware_says)
+        health = board.health()
+        seen.append((health.undervoltage, health.undervoltage_since_boot))
+        now.s += 1
+    assert seen == [(False, False), (True, True), (False, True)]
+
+
+@pytest.mark.parametrize("kind", ["gpio", "simulated"])
+def test_a_panel_reports_both_edges_and_goes_dark_when_closed(kind, monkeypatch):
+    pins, edges = Pins("1100011"), queue.SimpleQueue()
+    monkeypatch.setitem(sys.modules, "RPi", SimpleNamespace(GPIO=pins))
+    panel = GpioPanel(17, 27) if kind == "gpio" else SimPanel()
+
+    def is_lit():
+        return pins.claimed.get(17, False) if kind == "gpio" else panel.lit
+
+    panel.close()
+    panel.open(edges.put)
+    if kind == "simulated":
+        panel.set_button(True)
+        panel.set_button(False)
+    assert [edges.get(timeout=10), edges.get(timeout=10)] == [True, False]
+    panel.set_led(True)
+    assert is_lit()
+    panel.close()
+    assert not is_lit()

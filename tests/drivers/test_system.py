@@ -5,11 +5,11 @@ import pickle
 import queue
 import socket
 import sys
-import threading
 import uuid
 from types import SimpleNamespace
 
 import pytest
+from simulated_gpio import Pins
 
 from skyseam.drivers import clock as clock_driver
 from skyseam.drivers import gpio_panel
@@ -108,35 +108,6 @@ def test_pulses_are_on_the_monotonic_clock_even_across_a_step(tmp_path):
     assert pulse("1700000002.250000000#2") == 51.25
     assert pulse("1700003603.250000000#3") == 53.25
     assert PpsPulses(clock, "/dev/pps1", tmp_path).last_pulse_s() == 53.25
-
-
-class Pins:
-    """RPi.GPIO, with a button that gives these levels, one a reading."""
-
-    BCM, OUT, IN, LOW, PUD_UP = "bcm", "out", "in", False, "up"
-
-    def __init__(self, levels=(), busy=None):
-        self.levels, self.busy, self.claimed, self.played = list(levels), busy, {}, threading.Event()
-
-    def setmode(self, mode):
-        assert mode == "bcm"
-
-    def setup(self, pin, direction, initial=None, pull_up_down=None):
-        if pin == self.busy:
-            raise RuntimeError("GPIO busy")
-        self.claimed[pin] = initial if direction == "out" else pull_up_down
-
-    def output(self, pin, level):
-        self.claimed[pin] = level
-
-    def input(self, pin):
-        if self.levels:
-            return int(self.levels.pop(0))
-        self.played.set()
-        return 1
-
-    def cleanup(self, pin):
-        del self.claimed[pin]
 
 
 @pytest.mark.parametrize(
