@@ -42,7 +42,7 @@ def _parse(cells: Sequence[str], parse_one: Callable[[str], float], is_plain: bo
     values = np.full(len(cells), nan)
     quick = float if is_plain else _with_decimal_comma
     try:
-        values[:] = [quick(cell) if cell else nan for cell in cells]
+        values[:] = np.fromiter(map(quick, cells if all(cells) else [cell or "nan" for cell in cells]), float)
     except ValueError:
         for index, cell in enumerate(cells):
             try:

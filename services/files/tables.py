@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -20,6 +20,7 @@ from skyseam.services.files.times import NO_HINTS, BadCell, TimeHints, parse_tim
 HEADER_WITHIN_LINES = 50
 ROWS_AT_ONCE = 500  # few enough that the garbage collector never walks through them twice
 CELLS_SAMPLED = 200
+_LINE_END = re.compile(r"\r\n?|\n")
 _HEMISPHERES = {"lat": "NS", "lon": "EW"}
 _SPACES_AND_SEPARATORS = " \t\r\n,;|"
 
@@ -99,25 +100,26 @@ def read_table(
     """
     check_file_size(path)
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        lines = _bounded_lines(file, path)
+        lines = chain.from_iterable(_bounded_lines(file, path))
         head = list(islice(lines, HEADER_WITHIN_LINES))
         header = _find_header(path, head, [*required, *(chosen or ())], _Naming(aliases or {}, chosen or {}))
         places = {name: at for name, at in header.places.items() if keep is None or name in keep}
         columns: dict[str, list[str]] = {name: [] for name in places}
         numbers: list[int] = []
-        rows = _rows(path, chain(head[header.line :], lines), header, numbers)
-        while block := list(zip(*islice(rows, ROWS_AT_ONCE), strict=False)):
+        for block_numbers, block in _blocks(path, chain(head[header.line :], lines), header):
+            numbers += block_numbers
             for name, at in places.items():
                 columns[name] += map(str.strip, block[at])
     headings = {name: column_name(header.cells[at]) for name, at in places.items()}
     return Table(path, columns, numbers, header.separator, headings)
 
 
-def _bounded_lines(file: TextIO, path: Path) -> Iterator[str]:
-    while line := file.readline(MAX_LINE_CHARACTERS + 1):
-        if len(line) > MAX_LINE_CHARACTERS or "\0" in line:
+def _bounded_lines(file: TextIO, path: Path) -> Iterator[list[str]]:
+    lines = iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), "")
+    while block := list(islice(lines, ROWS_AT_ONCE)):
+        if max(map(len, block)) > MAX_LINE_CHARACTERS or "\0" in "".join(block):
             raise InputError(f"{path}: not UTF-8 CSV with lines under {MAX_LINE_CHARACTERS} characters. Save it so")
-        yield line
+        yield block
 
 
 @dataclass(frozen=True)
@@ -128,25 +130,39 @@ class _Header:
     places: dict[str, int]
 
 
-def _rows(path: Path, lines: Iterator[str], header: _Header, numbers: list[int]) -> Iterator[list[str]]:
-    """Rows at least as long as the header, whose line numbers are appended to `numbers`."""
+def _blocks(path: Path, lines: Iterator[str], header: _Header) -> Iterator[tuple[Sequence[int], list[Sequence[str]]]]:
+    """Rows a block at a time, as their line numbers and their columns."""
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
-    width, done = len(header.cells), 0
+    start = header.line + 1
     try:
-        for row in reader:
-            if reader.line_num > done + 1 and row[-1].endswith("\n"):
-                raise csv.Error("a quotation mark opens here and never closes")
-            # The header comes again wherever two logs were joined.
-            if row and row[0][:1] != "#" and (row[0].strip() or "".join(row).strip()) and row != header.cells:
-                if len(row) != width:
-                    if "".join(row[width:]).strip():
-                        raise csv.Error(f"{len(row)} cells under {width} headings. Is a comma also the decimal mark?")
-                    row += [""] * (width - len(row))
-                numbers.append(header.line + done + 1)
-                yield row
-            done = reader.line_num
+        while rows := list(islice(reader, ROWS_AT_ONCE)):
+            numbers: Sequence[int] = range(start, start := header.line + reader.line_num + 1)
+            columns: list[Sequence[str]] = list(zip(*rows, strict=False))
+            is_regular = len(numbers) == len(rows) and set(map(len, rows)) == {len(header.cells)}
+            # Empty cells, spaces and "#" all sort before "$".
+            if not is_regular or min(columns[0]) < "$" or header.cells[0] in columns[0]:
+                kept = dict(_data_rows(path, rows, numbers[0], header.cells))
+                numbers, columns = list(kept), list(zip(*kept.values(), strict=False))
+            if numbers:
+                yield numbers, columns
     except csv.Error as error:
-        raise InputError(f"{path}, line {header.line + done + 1}: {error}") from None
+        raise InputError(f"{path}, line {header.line + reader.line_num}: {error}. Is a quote left open?") from None
+
+
+def _data_rows(path: Path, rows: list[list[str]], line: int, headings: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Without empty rows, remarks and the repeated headers of joined logs, and at least as long as the header."""
+    width = len(headings)
+    for row in rows:
+        text = "".join(row)
+        breaks = len(_LINE_END.findall(text))
+        if breaks > 1 and row[-1].endswith("\n"):
+            raise InputError(f"{path}, line {line}: a quotation mark opens here and never closes")
+        if text.strip() and not row[0].startswith("#") and row != headings:
+            if "".join(row[width:]).strip():
+                reason = f"{len(row)} cells under {width} headings. Is a comma also the decimal mark?"
+                raise InputError(f"{path}, line {line}: {reason}")
+            yield line, row + [""] * (width - len(row))
+        line += 1 + breaks
 
 
 class _Naming:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from math import nan
+from operator import attrgetter
 
 import numpy as np
 
@@ -44,6 +46,10 @@ def is_empty(cell: str) -> bool:
 
 def parse_times(cells: Sequence[str], hints: TimeHints = NO_HINTS) -> Array:
     """Unix seconds, NaN for empty cells."""
+    with suppress(ValueError):  # the usual column, ISO 8601 with a zone throughout
+        stamps = list(map(datetime.fromisoformat, cells))
+        if all(map(attrgetter("tzinfo"), stamps)):
+            return np.fromiter(map(datetime.timestamp, stamps), float)
     reader = _Reader(cells, hints)
     seconds = []
     for index, cell in enumerate(cells):

@@ -1,6 +1,5 @@
 """GPX 1.0 and 1.1, streamed, so that a long file needs no tree and a file cut short keeps its points."""
 
-from dataclasses import replace
 from pathlib import Path
 from xml.parsers import expat
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from skyseam.drivers.errors import InputError
 from skyseam.services.files.tables import Table
-from skyseam.services.tracks.log import Choices, Log, speed_in_mps
+from skyseam.services.tracks.log import Choices, Log, settle_speed_unit
 from skyseam.services.tracks.track import Track
 
 CHUNK_BYTES = 1 << 20
@@ -34,10 +33,8 @@ def read_gpx(path: Path, choices: Choices) -> Log:
     utc_s[[index for index, fix in enumerate(table.text("fix")) if fix == "none"]] = np.nan
     others = {name: table.numbers(tag) for tag, name in _NUMBERS.items()}
     track = Track.of(utc_s, table.numbers("lat"), table.numbers("lon"), **others)
-    if points.speed_unit_is_unstated:
-        speed_mps, unit_notes = speed_in_mps(track)
-        track, notes = replace(track, speed_mps=speed_mps), notes + unit_notes
-    return Log.of(track, "GPX", len(table), notes)
+    track, speed_notes = settle_speed_unit(track, points.presumed_speed_unit)
+    return Log.of(track, "GPX", len(table), notes + speed_notes)
 
 
 class _Points:
@@ -45,7 +42,7 @@ class _Points:
 
     def __init__(self, path: Path) -> None:
         self.tables = {kind: Table(path, {name: [] for name in _FIELDS}, []) for kind in _POINT_KINDS}
-        self.speed_unit_is_unstated = False
+        self.presumed_speed_unit: str | None = "m/s"  # the standard's, which not every logger keeps to
         self._path = path
         self._point: dict[str, str] = {}
         self._text: list[str] = []
@@ -85,9 +82,9 @@ class _Points:
             return
         if tag.endswith(_POINT_KINDS):
             self._point = attributes
-        elif tag == "gte:gps":  # GPS Track Editor writes m/s or km/h, as it was given them
+        elif tag == "gte:gps":  # an editor's extension, seen with km/h
             self._point.update(speed=attributes.get("speed", ""), course=attributes.get("azimuth", ""))
-            self.speed_unit_is_unstated = True
+            self.presumed_speed_unit = None
 
     def _end(self, tag: str) -> None:
         if ":" in tag:

@@ -72,4 +72,4 @@ class _Records:
     def fraction(self, code: bytes) -> Array:
         """An extension that holds further decimal places; zero without it."""
         start, stop = self._spans.get(code, (0, 0))
-        return np.nan_to_num(self.extension(code)) / 10.0 ** (stop - start)
+        return np.asarray(np.nan_to_num(self.extension(code)) / 10.0 ** (stop - start))

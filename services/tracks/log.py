@@ -1,7 +1,7 @@
 """What every reader takes and gives, and the repairs that several formats need."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time
 
 import numpy as np
@@ -12,6 +12,7 @@ from skyseam.services.files.times import NO_HINTS, TimeHints
 from skyseam.services.tracks.track import Track
 
 DAY_S = 86_400.0
+PLAUSIBLE_UTC_S = 6e9  # two centuries either side of 1970; some programs write the year 1 for "no time"
 EARTH_RADIUS_M = 6_371_000.0
 SPEED_UNITS_MPS = {"m/s": 1.0, "km/h": 1 / 3.6, "knots": KNOT_MPS, "mph": 0.44704}
 UNIT_TOLERANCE = 0.06  # knots and mph, the closest two, are 15% apart
@@ -38,10 +39,14 @@ class Log:
     @classmethod
     def of(cls, track: Track, format: str, records: int, notes: tuple[str, ...] = ()) -> "Log":
         """Keeps the first fix at each time. Where times were cut to the second or minute, only that one is true."""
+        track = track[abs(track.utc_s) < PLAUSIBLE_UTC_S]
         first = track[np.diff(track.utc_s, prepend=-np.inf) > 0]
         if repeats := len(track) - len(first):
             notes += (f"{repeats} fixes have the time of an earlier one, and are left out",)
-        return cls(first, format, records - len(first), notes)
+        # Phones write -1 for a speed or a course that they do not know.
+        speed_mps = np.where(first.speed_mps < 0, np.nan, first.speed_mps)
+        course_deg = np.where(first.course_deg == -1, np.nan, first.course_deg % 360)
+        return cls(replace(first, speed_mps=speed_mps, course_deg=course_deg), format, records - len(first), notes)
 
 
 def midnight_s(day: date) -> float:
@@ -59,18 +64,23 @@ def distances_m(track: Track) -> Array:
     return np.asarray(2 * EARTH_RADIUS_M * np.arcsin(np.minimum(chords / 2, 1)))
 
 
-def speed_in_mps(track: Track) -> tuple[Array, tuple[str, ...]]:
-    """For speeds logged in an unstated unit: the unit that the positions bear out, else no speeds. Also a note."""
+def settle_speed_unit(track: Track, presumed: str | None = None) -> tuple[Track, tuple[str, ...]]:
+    """Speeds in the unit that the positions bear out, else in the presumed one, else none; and a note on that."""
     if np.isnan(track.speed_mps).all():
-        return track.speed_mps, ()
-    steps_s = np.diff(track.utc_s)
-    moved_m = distances_m(track)
+        return track, ()
+    unit = _unit_shown(track) or presumed
+    track = replace(track, speed_mps=track.speed_mps * (SPEED_UNITS_MPS[unit] if unit else np.nan))
+    if unit is None:
+        return track, ("Speeds name no unit and the positions bear none out, so they are left out",)
+    return track, () if unit == presumed else (f"The positions show that speeds are in {unit}",)
+
+
+def _unit_shown(track: Track) -> str | None:
+    steps_s, moved_m = np.diff(track.utc_s), distances_m(track)
     logged = (track.speed_mps[1:] + track.speed_mps[:-1]) / 2
     usable = (steps_s > 0) & (steps_s <= LONGEST_CHORD_S) & (moved_m > MOVING_MPS * steps_s) & (logged > 0)
-    if usable.any():
-        ratios = moved_m[usable] / (steps_s * logged)[usable]
-        ratio = np.median(ratios[logged[usable] >= np.median(logged[usable])])  # noise matters least at speed
-        for name, unit_mps in SPEED_UNITS_MPS.items():
-            if abs(ratio / unit_mps - 1) < UNIT_TOLERANCE:
-                return track.speed_mps * unit_mps, (f"Speeds name no unit. The positions show that it is {name}",)
-    return np.full(len(track), np.nan), ("Speeds name no unit and the positions bear none out, so they are left out",)
+    if not usable.any():
+        return None
+    usable &= logged >= np.median(logged[usable])  # noise in the positions matters least at speed
+    ratio = np.median(moved_m[usable] / (steps_s * logged)[usable])
+    return next((name for name, mps in SPEED_UNITS_MPS.items() if abs(ratio / mps - 1) < UNIT_TOLERANCE), None)

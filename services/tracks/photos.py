@@ -73,8 +73,8 @@ class _Photos:
         day_s = np.where(np.isfinite(day_s), day_s, np.round((camera_s - clock_s) / DAY_S) * DAY_S)
         fixes = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         has_fix = np.isfinite(fixes["lat"]) & ((fixes["lat"] != 0) | (fixes["lon"] != 0))
-        # Cameras with no GPS time fill the tag with zeros.
-        return cls(paths, camera_s, np.where(has_fix & (clock_s > 0), day_s + clock_s, nan), fixes)
+        has_time = (clock_s > 0) & (clock_s <= DAY_S)  # cameras with no GPS time fill the tag with zeros
+        return cls(paths, camera_s, np.where(has_fix & has_time, day_s + clock_s, nan), fixes)
 
     def clock_behind_s(self) -> Array:
         """How far the camera's clock was behind GPS at each photo; zero if nothing shows that it was."""

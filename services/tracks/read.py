@@ -49,7 +49,7 @@ def _reader_for(path: Path) -> Callable[[Path, Choices], Log]:
         raise InputError(f"{path}: the file is empty")
     if head.startswith((b"\xff\xd8", b"\x89PNG", b"II*\0", b"MM\0*")):
         raise InputError(f"{path}: one photo is not a track. Give its folder")
-    if re.match(rb"\W{0,99}<", head):
+    if re.match(rb"\W{0,99}<(?:\?xml|!|(?:\w+:)?gpx|kml)", head):
         return read_gpx
     if re.search(rb"[\r\n]B\d{13}[NS]\d{8}[EW]", head):
         return read_igc

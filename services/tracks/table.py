@@ -12,7 +12,7 @@ from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
 from skyseam.services.files.tables import HeaderError, Table, column_name, read_table
 from skyseam.services.files.times import NO_HINTS, TimeHints, is_empty
-from skyseam.services.tracks.log import SPEED_UNITS_MPS, Choices, Log, past_midnights, speed_in_mps
+from skyseam.services.tracks.log import SPEED_UNITS_MPS, Choices, Log, past_midnights, settle_speed_unit
 from skyseam.services.tracks.track import Track
 
 FOOT_M = 0.3048
@@ -73,8 +73,7 @@ def read_csv(path: Path, choices: Choices) -> Log:
     others = {name: _in_our_unit(table, units) for name, units in _UNITS.items()}
     track, notes = Track.of(_times(table, choices), lat, lon, **others), tuple[str, ...]()
     if _first_present(table, _UNITS["speed_mps"]) == "speed":
-        speed_mps, notes = speed_in_mps(track)
-        track = replace(track, speed_mps=speed_mps)
+        track, notes = settle_speed_unit(track)
     if table.headings.get("alt_m") in _spellings(_ALTITUDE) and "alt_m" not in choices.columns:
         notes += ("Altitudes name no unit, and are taken as metres. For feet: skyseam track --column alt_ft=HEADING",)
     return Log.of(track, "CSV", len(table), notes)

@@ -65,6 +65,7 @@ def test_coordinates(table, cell, degrees):
     [
         ('a,b\n"1,234",2\n', "line 2: a '1,234' may have a decimal comma"),
         ("a,b\n\n1,2\nlots,2\n", "line 4: a 'lots' is not a number"),
+        ('a,b\n1,"two\r\nlines"\n' + "1,2\n" * 600 + "x,2\n", "line 604: a 'x'"),
         ("a,b\ninf,2\n", "not a finite number"),
         ("a,b\n1,5,2,5\n", "line 2: 4 cells under 2 headings"),
         ('a,b\n1,"2\n3,4\n5,6\n', "line 2: a quotation mark opens"),

@@ -93,6 +93,10 @@ SPELLINGS = {
     "hemispheres": csv_text("UTC,Latitude,N/S,Longitude,E/W,Height,Speed", "{t:%D %r},{south},S,70°15',W,762,{mps}"),
     "units row": csv_text("time,lat,lon,alt,speed\nUTC,deg,deg,ft,knots", "{t:%F %T},{lat},-70.25,2500,{kt}"),
     "gpx 1.0": gpx_text(),
+    "gpx in the wrong unit": gpx_text("<speed>{kt}</speed>"),
+    "gpx with a null date": gpx_text().replace(
+        "<trkseg/>", '<trkpt lat="1" lon="1"><time>0001-01-01T00:00:00Z</time></trkpt>'
+    ),
     "gpx route": "\n " + gpx_text(kind="rtept"),
     "gpx extension": gpx_text("<extensions><x:Point><x:speed>{mps}</x:speed></x:Point></extensions>"),
     "gpx editor": gpx_text('<extensions><gte:gps speed="{kmh}"/></extensions>'),
@@ -153,6 +157,11 @@ def test_a_speed_that_fits_no_unit_and_a_bare_heading_are_not_believed(log):
     found = log(csv_text("time,lat,lon,alt_m,speed,heading", "{ms},{lat},-70.25,762,7,180"))
     assert_is_the_flight(found.track, has_speed=False)
     assert np.isnan(found.track.heading_deg).all() and "left out" in found.notes[0]
+
+
+def test_a_phones_minus_one_is_unknown(log):
+    track = log("time,lat,lon,speed_mps,course\n1782043200,1,1,-1,-1\n1782043201,1,1,2,-90\n").track
+    np.testing.assert_array_equal([track.speed_mps, track.course_deg], [[np.nan, 2], [np.nan, 270]])
 
 
 def test_times_cut_to_the_minute_keep_only_the_first_fix_of_each(log):
