@@ -96,7 +96,7 @@ class SerialLink:
 def _open_fault(port: str, error: OSError) -> DeviceFault:
     match error.errno:
         case errno.ENOENT | errno.ENODEV | errno.ENXIO:
-            remedy = "Plug it in, or set a port from /dev/serial/by-path. A UART needs its line in config.txt"
+            remedy = "Plug it in, or set a port from /dev/serial/by-path. Enable a UART in /boot/firmware/config.txt"
             return DeviceFault(f"{port} does not exist", remedy)
         case errno.EACCES | errno.EPERM:
             return DeviceFault(f"no permission to open {port}", "Add this user to the dialout group, and restart")
