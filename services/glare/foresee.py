@@ -13,7 +13,7 @@ from skyseam.services.glare.glint import MEAN_OCEAN_WIND_MPS, SUNSET_DEG, contra
 Values: TypeAlias = Array | float
 
 GRADES = ("none", "intermediate", "severe")
-GRADE_LEVELS = (0.05, 0.5)  # where intermediate and severe begin
+GRADE_LEVELS = (0.03, 0.5)  # where intermediate and severe begin
 SURFACE_WIND_SHARE = 0.7  # of the wind at survey height: the 0.11 power law, from 250 m down to 10 m
 VIEWS_AT_ONCE = 512  # keeps the rays in the processor's cache
 

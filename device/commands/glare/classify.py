@@ -1,0 +1,85 @@
+"""`skyseam glare classify`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+
+from skyseam.device.commands.common import EXISTING, NEW_FILE, NEW_FOLDER, Summary, command, progress
+from skyseam.device.commands.glare.shared import model_option
+from skyseam.device.commands.options import worker_options
+from skyseam.services.batch import Outcome, Row, Workers, run_resumable
+from skyseam.services.glare.foresee import GRADES
+
+
+@command("skyseam glare classify photos --out seen.csv --overlays looks --jobs 4")
+@click.argument("images", type=EXISTING, nargs=-1, required=True)
+@click.option("--out", type=NEW_FILE, required=True, help="A CSV with the glare and the features of each image.")
+@click.option("--overlays", type=NEW_FOLDER, help="A folder for STEM.glare.png, with the glare tinted red.")
+@model_option
+@worker_options
+def classify(
+    images: tuple[Path, ...], out: Path, overlays: Path | None, model: Path | None, workers: Workers
+) -> Summary:
+    """Recognise glare in pictures of the sea.
+
+    IMAGES are files or folders. A second run with the same --out skips the images that are done.
+    """
+    from skyseam.services.files.csv_out import write_rows
+    from skyseam.services.files.images import list_images, refuse_same_stems
+    from skyseam.services.glare.features import IMAGE_FEATURES
+    from skyseam.services.glare.frames import COLUMNS
+    from skyseam.services.glare.model import load_model
+
+    paths = list_images(images)
+    if overlays:
+        refuse_same_stems(paths)
+    trained = load_model(model) if model else None
+    if trained and not set(trained.features) <= set(IMAGE_FEATURES):
+        raise click.UsageError(
+            f"{model} needs more than an image. Use it with 'glare predict', or train with --task images"
+        )
+    names_differ = len({path.name for path in paths}) == len(paths)
+    counts: Counter[str] = Counter(dict.fromkeys((*GRADES, "resumed"), 0))
+    failed = []
+
+    def rows() -> Iterator[Row]:
+        for outcome in describe_frames(paths, workers, out, overlays):
+            row = dict(outcome.result or {})
+            if row and trained:
+                judged = trained.judge(
+                    {name: np.array([row[name]]) for name in IMAGE_FEATURES}, np.array([row["glare"]])
+                )
+                row |= {name: values[0] for name, values in judged.items()}
+            if row:
+                counts.update({str(row["glare"]): 1, "resumed": outcome.resumed})
+            else:
+                failed.append(outcome.error)
+            yield {"file": outcome.item.name if names_differ else str(outcome.item), **row}
+
+    write_rows(out, ("file", *COLUMNS, *(("class", "confidence") if trained else ())), rows())
+    return {"images": len(paths), **counts, "out": out, "failed": failed}
+
+
+def describe_frames(
+    paths: Sequence[Path], workers: Workers, out: Path, overlays: Path | None = None
+) -> Iterator[Outcome[Path, Row]]:
+    """With a progress bar, and a journal beside `out` to resume from."""
+    from skyseam.services.glare.frames import describe_frame, overlay_path
+
+    if out.exists() and any(path.exists() and out.samefile(path) for path in paths):
+        raise click.UsageError(f"{out} is one of the images. Write the result somewhere else")
+    # A cluster's workers have working folders of their own, so every path is absolute.
+    folder = overlays.absolute() if overlays else None
+    outcomes = run_resumable(
+        partial(describe_frame, overlays=folder),
+        (path.absolute() for path in paths),
+        workers,
+        out.with_name(f".{out.name}.journal"),
+        "glare frames",
+        lambda path: folder is None or overlay_path(folder, path).exists(),
+    )
+    yield from progress(outcomes, "images", len(paths))

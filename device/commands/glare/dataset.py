@@ -1,0 +1,124 @@
+"""`skyseam glare dataset` and `skyseam glare weather`."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+import numpy as np
+
+from skyseam.device.commands.common import EXISTING, EXISTING_FILE, EXISTING_FOLDER, NEW_FILE, Summary, command
+from skyseam.device.commands.glare.classify import describe_frames
+from skyseam.device.commands.glare.shared import config_option, read_mounts
+from skyseam.device.commands.options import time_options, worker_options
+from skyseam.services.batch import Workers
+from skyseam.services.files.times import TimeHints
+
+EXAMPLE = """skyseam glare dataset photos --outside cockpit.gpx --camera left \\
+  --era5 era5.nc --labels labels.csv --out flight7.csv"""
+
+
+@command(EXAMPLE)
+@click.argument("images", type=EXISTING_FOLDER)
+@click.option("--outside", type=EXISTING, required=True, help="The better receiver's log.")
+@click.option("--inside", type=EXISTING, help="The other receiver's log; else the images' geotags, if any.")
+@click.option("--camera", required=True, help="The name of the mount that took the images.")
+@config_option
+@click.option("--out", type=NEW_FILE, required=True, help="A CSV with a row for each image that is kept.")
+@click.option("--era5", type=EXISTING_FILE, multiple=True, help="An ERA5 download. Repeat it for several.")
+@click.option("--labels", type=EXISTING_FILE, help="A CSV of file and label, for any of the images.")
+@click.option("--times", type=EXISTING_FILE, help="A CSV of file and time, in place of the images' EXIF.")
+@click.option("--clock-offset-s", type=float, help="The camera's clock minus the outside's; else found from geotags.")
+@click.option("--flight", help="The flight's name, for holding out whole flights; else the time it began.")
+@click.option("--method", type=click.Choice(["smoother", "paper"]), default="smoother", help="Of alignment.")
+@click.option("--keep-land", is_flag=True, help="Keep images over land, as which the mask counts lakes.")
+@click.option("--left-out", type=NEW_FILE, help="A CSV of the images that are left out, and why.")
+@time_options
+@worker_options
+def dataset(
+    images: Path,
+    outside: Path,
+    inside: Path | None,
+    camera: str,
+    config: Path | None,
+    out: Path,
+    era5: tuple[Path, ...],
+    labels: Path | None,
+    times: Path | None,
+    clock_offset_s: float | None,
+    flight: str | None,
+    method: str,
+    keep_land: bool,
+    left_out: Path | None,
+    hints: TimeHints,
+    workers: Workers,
+) -> Summary:
+    """Build a table to train on, from one camera's images of one flight.
+
+    Each row has the camera's view, the sun, the weather and the image's own features. Images over land or in a GPS
+    gap are left out.
+    """
+    from skyseam.services.bearing.align import align
+    from skyseam.services.files.csv_out import write_table
+    from skyseam.services.files.images import list_images
+    from skyseam.services.files.text import iso_time
+    from skyseam.services.glare import dataset as builder
+    from skyseam.services.glare.features import IMAGE_FEATURES
+    from skyseam.services.tracks.photos import photo_times
+    from skyseam.services.tracks.read import read_track
+
+    (mount,) = read_mounts(config, (camera,))
+    paths = list_images([images])
+    given_labels = builder.labels_by_file(labels, paths) if labels else np.full(len(paths), "")
+    taken_s = builder.times_by_file(times, paths, hints) if times else photo_times(images, hints)[1]
+    track, geotags = read_track(outside, hints), builder.geotags_of(images, hints)
+    if clock_offset_s is None:
+        clock_offset_s = 0.0
+        taken_s = builder.on_outside_clock(taken_s, track, None if times else geotags)
+    alignment = align(track, read_track(inside, hints) if inside else geotags, method)
+    built = builder.build_dataset(taken_s - clock_offset_s, alignment, mount, era5, keep_land)
+
+    reasons, kept = built.left_out.copy(), np.flatnonzero(built.left_out == "")
+    features, failed = np.full((len(kept), len(IMAGE_FEATURES)), np.nan), []
+    for row, outcome in enumerate(describe_frames([paths[index] for index in kept], workers, out)):
+        if outcome.result:
+            features[row] = [outcome.result[name] for name in IMAGE_FEATURES]
+        else:
+            reasons[kept[row]] = "unreadable"
+            failed.append(outcome.error)
+
+    names = np.array([path.name for path in paths], object)
+    columns = {
+        "file": names[kept],
+        "flight": np.full(len(kept), flight or iso_time(track.utc_s[0], "minutes")),
+        "camera": np.full(len(kept), camera),
+        "label": given_labels[kept],
+        **built.columns,
+        **dict(zip(IMAGE_FEATURES, features.T, strict=True)),
+    }
+    rows = write_table(out, {name: values[reasons[kept] == ""] for name, values in columns.items()})
+    if left_out:
+        write_table(left_out, {"file": names[reasons != ""], "reason": reasons[reasons != ""]})
+    return {
+        "images": len(paths),
+        "kept": rows,
+        "labelled": np.count_nonzero(given_labels[reasons == ""] != ""),
+        "left_out": Counter(reasons[reasons != ""]),
+        **({"outside_the_weather": built.without_weather} if era5 else {}),
+        "missing_weather": built.missing_weather,
+        "notes": built.notes,
+        "out": out,
+        "failed": failed,
+    }
+
+
+@command("skyseam glare weather era5.nc waves.grib")
+@click.argument("files", type=EXISTING_FILE, nargs=-1, required=True)
+def weather(files: tuple[Path, ...]) -> Summary:
+    """Say what ERA5 downloads cover, and what they lack.
+
+    FILES are NetCDF, GRIB or ZIP, on single levels.
+    """
+    from skyseam.services.glare.era5 import describe_era5, missing_variables
+
+    found = describe_era5(files)
+    return {"found": found, "missing": missing_variables({name for row in found for name in row["variables"]})}

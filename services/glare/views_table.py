@@ -1,0 +1,84 @@
+"""Views from a table: one camera's view a row, or the bearings of an aircraft that carries several."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.errors import InputError
+from skyseam.drivers.sun import sun_position
+from skyseam.services.files.tables import Table
+from skyseam.services.files.times import TimeHints
+from skyseam.services.glare.features import IMAGE_FEATURES, WEATHER_FEATURES
+from skyseam.services.glare.foresee import SURFACE_WIND_SHARE, Mount, Views, mounted_views
+from skyseam.services.tracks.table import ALIASES as TRACK_ALIASES
+
+PLACE = ("time", "lat", "lon")
+POINTING = ("camera_azimuth_deg", "camera_depression_deg", "hfov_deg", "vfov_deg")
+ALIASES = {name: TRACK_ALIASES[name] for name in PLACE}
+_RANGES = {
+    "lat": (-90, 90),
+    "lon": (-180, 360),
+    "camera_azimuth_deg": (-360, 360),
+    "camera_depression_deg": (-90, 90),
+    "camera_roll_deg": (-360, 360),
+    "hfov_deg": (0.01, 179),
+    "vfov_deg": (0.01, 179),
+    "heading_deg": (-360, 360),
+    "bank_deg": (-180, 180),
+    "wind_mps": (0, 150),
+    "wind_from_deg": (-360, 360),
+    "cloud_cover": (0, 1),
+}
+COLUMNS_READ = frozenset({"time", "file", "camera", *_RANGES, *WEATHER_FEATURES, *IMAGE_FEATURES})
+
+
+def holds_bearings(table: Table) -> bool:
+    return "heading_deg" in table and "camera_azimuth_deg" not in table
+
+
+def table_views(
+    table: Table,
+    hints: TimeHints,
+    mounts: Sequence[Mount] = (),
+    surface_wind_mps: float | None = None,
+    cloud_cover: float | None = None,
+) -> tuple[dict[str, Array], Views]:
+    """The columns that say which view each is, and the views. Bearings give a view for each row and mount.
+
+    The wind and the cloud are for rows that give none.
+    """
+    bearings = holds_bearings(table)
+    if missing := [name for name in (PLACE if bearings else PLACE + POINTING) if name not in table]:
+        raise InputError(
+            f"{table.path}: no column named {', '.join(missing)}. "
+            f"Views need {', '.join(PLACE + POINTING)}; bearings need {', '.join(PLACE)}, heading_deg"
+        )
+
+    def column(name: str, default: float | None = None, scale: float = 1.0) -> Array:
+        values, (low, high) = table.numbers(name), _RANGES[name]
+        if (outside := (values < low) | (values > high)).any():
+            raise table.error(int(outside.argmax()), name, f"is not within {low} to {high}")
+        return np.where(np.isnan(values), np.nan if default is None else default, scale * values)
+
+    which = {"time": table.times("time", hints), "lat": column("lat"), "lon": column("lon")}
+    sun = sun_position(which["time"], which["lat"], which["lon"])
+    conditions = (
+        column("wind_mps", surface_wind_mps, SURFACE_WIND_SHARE if bearings else 1.0),
+        column("wind_from_deg"),
+        column("cloud_cover", cloud_cover),
+    )
+    if not bearings:
+        azimuth, depression, hfov, vfov = map(column, POINTING)
+        names = {name: np.array(table.text(name), object) for name in ("file", "camera") if name in table}
+        return names | which, Views(*sun, azimuth, depression, hfov, vfov, column("camera_roll_deg", 0), *conditions)
+
+    views = mounted_views(*sun, column("heading_deg"), mounts, column("bank_deg"), *conditions)
+    which = {name: np.repeat(values, len(mounts)) for name, values in which.items()}
+    which["camera"] = np.tile(np.array([mount.name for mount in mounts], object), len(table))
+    return which, Views(**{name: values.ravel() for name, values in views.columns().items()})
+
+
+def measured_features(table: Table) -> dict[str, Array]:
+    """The weather and image features that a table has."""
+    return {name: table.numbers(name) for name in WEATHER_FEATURES + IMAGE_FEATURES if name in table}
