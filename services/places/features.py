@@ -45,7 +45,7 @@ class Kind:
 
 
 def _best_turn(query: Array, references: Array) -> Array:
-    return correlations(references, query).max(1)
+    return np.asarray(correlations(references, query).max(1))
 
 
 def _patch_strength(similarity: Array) -> Array:

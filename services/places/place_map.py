@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -105,36 +106,38 @@ class PlaceMap:
             os.fsync(file.fileno())
         sync_folder(path.parent)
 
-    def extend(self, file: IO[bytes]) -> None:
-        """Add the places that `write` wrote."""
-        try:
-            with zipfile.ZipFile(file) as archive:
-                if archive.namelist() != [f"{FORMAT}.npy"]:
-                    raise KeyError(FORMAT)
-                if archive.infolist()[0].file_size > MAX_FILE_BYTES:
-                    raise ValueError("larger than any map")
-                with archive.open(f"{FORMAT}.npy") as member:
-                    table = np.lib.format.read_array(member, allow_pickle=False)
-            names, headings_deg = table["name"].tolist(), table["heading_deg"].tolist()
-            descriptors = {name: table[name] for name in (table.dtype.names or ())[2:]}
-            if names and not {feature.descriptor for feature in kind_of(descriptors).features} <= set(descriptors):
-                raise KeyError(FORMAT)
-        except KeyError as error:
-            raise InputError(f"not a map in the format '{FORMAT}'. Make it again from its images") from error
-        except Exception as error:  # damage shows as any of a dozen errors from zipfile and NumPy's header parser
-            raise InputError("not a map of places, or a damaged one") from error
-        for place, name in enumerate(names):
-            self.add(name, {key: rows[place] for key, rows in descriptors.items()}, headings_deg[place])
-
     @classmethod
     def load(cls, path: Path) -> "PlaceMap":
         places = cls()
         with path.open("rb") as file:
             try:
-                places.extend(file)
+                for place in read_places(file):
+                    places.add(*place)
             except InputError as error:
                 raise InputError(f"{path}: {error}") from error
         return places
+
+
+def read_places(file: IO[bytes]) -> Iterator[tuple[str, Description, float]]:
+    """The name, description and heading of each place that `PlaceMap.write` wrote."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if archive.namelist() != [f"{FORMAT}.npy"]:
+                raise KeyError(FORMAT)
+            if archive.infolist()[0].file_size > MAX_FILE_BYTES:
+                raise ValueError("larger than any map")
+            with archive.open(f"{FORMAT}.npy") as member:
+                table = np.lib.format.read_array(member, allow_pickle=False)
+        names, headings_deg = table["name"].tolist(), table["heading_deg"].tolist()
+        descriptors = {name: table[name] for name in (table.dtype.names or ())[2:]}
+        if names and not {feature.descriptor for feature in kind_of(descriptors).features} <= set(descriptors):
+            raise KeyError(FORMAT)
+    except KeyError as error:
+        raise InputError(f"not a map in the format '{FORMAT}'. Make it again from its images") from error
+    except Exception as error:  # damage shows as any of a dozen errors from zipfile and NumPy's header parser
+        raise InputError("not a map of places, or a damaged one") from error
+    for place, name in enumerate(names):
+        yield name, {key: rows[place] for key, rows in descriptors.items()}, headings_deg[place]
 
 
 def _with_row(rows: Array, index: int, values: Array) -> Array:

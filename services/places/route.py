@@ -15,7 +15,7 @@ from skyseam.services.places.compass import TRUSTED_CONFIDENCE, rotation_between
 from skyseam.services.places.descriptors import Description, describe_panorama
 from skyseam.services.places.evidence import ACCEPTED_SCORE, TOLERANCE, lead_over_rivals, score_of
 from skyseam.services.places.features import panorama_resemblance
-from skyseam.services.places.place_map import PlaceMap
+from skyseam.services.places.place_map import PlaceMap, read_places
 from skyseam.services.places.search import search
 
 MAX_ROUTE_PLACES = 5_000  # about 45 MB; past it the vehicle goes on recognising but stores no more
@@ -50,11 +50,15 @@ class RouteRecogniser:
         self._recent_s: deque[float] = deque([-math.inf] * min(len(self.map), _RECENT_PLACES))
 
     @classmethod
-    def restored(cls, records: Iterable[bytes]) -> "RouteRecogniser":
-        places, skipped = PlaceMap(), 0
+    def restored(cls, records: Iterable[bytes], start: PlaceMap | None = None) -> "RouteRecogniser":
+        """The records are added to `start`, except those that it already holds."""
+        places, skipped = PlaceMap() if start is None else start, 0
+        held = _skylines(places)
         for record in records:
             try:
-                places.extend(io.BytesIO(record))
+                for name, view, heading_deg in read_places(io.BytesIO(record)):
+                    if view["skyline"].tobytes() not in held:
+                        places.add(name, view, heading_deg)
             except InputError:
                 skipped += 1
         recogniser = cls(places)
@@ -120,6 +124,12 @@ class RouteRecogniser:
         if turn.angle_deg is not None and turn.confidence >= TRUSTED_CONFIDENCE and math.isfinite(stored_deg):
             heading_deg = (stored_deg + turn.angle_deg) % 360
         return Sighting(self.map.names[place], None, False, turn.angle_deg, turn.confidence, heading_deg)
+
+
+def _skylines(places: PlaceMap) -> set[bytes]:
+    if len(places) and "skyline" not in places.description(0):
+        raise InputError("this map is of ordinary frames, and a route needs one of panoramas")
+    return {places["skyline"][place].tobytes() for place in range(len(places))}
 
 
 def _same_spot(places: PlaceMap, view: Description, among: Array) -> int | None:
