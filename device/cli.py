@@ -24,7 +24,8 @@ SECTIONS = {
     },
     "A data folder": {
         "verify": "Check every stored file against its checksum.",
-        "export": "Write bearings, skylines or events as CSV.",
+        "collect": "Copy it with checksums, even while it is being recorded.",
+        "export": "Write bearings, skylines, events and more as CSV.",
         "report": "Write one HTML page about a deployment or a flight.",
         "horizon": "Combine skylines into a horizon, with sun hours.",
         "reprocess": "Extract stored captures' skylines again.",

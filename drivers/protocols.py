@@ -5,9 +5,12 @@ A device that is missing or misbehaves raises `DeviceFault`, and nothing else.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, TypeVar
 
 from skyseam.drivers.arrays import Array
+
+Result = TypeVar("Result")
 
 
 class Clock(Protocol):
@@ -109,3 +112,12 @@ class Pulses(Protocol):
 
     def last_pulse_s(self) -> float | None:
         """The monotonic time of the latest pulse; None before the first."""
+
+
+class Disk(Protocol):
+    """The disk that holds the data folder."""
+
+    def free_bytes(self) -> int: ...
+
+    async def perform(self, work: Callable[[], Result]) -> Result:
+        """Do file work off the event loop, unless the disk is not mounted. The work's own errors pass through."""

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from skyseam.services.files.text import printable
+from skyseam.services.store.catalogue import CATALOGUE, RECORDED
 
 Item = TypeVar("Item")
 Summary = dict[str, Any]
@@ -117,3 +118,11 @@ def _refuse_to_overwrite_input(context: click.Context) -> None:
     for output in filter(Path.exists, given(NEW_FILE, NEW_FOLDER)):
         if any(output.samefile(source) for source in given(EXISTING, EXISTING_FILE, EXISTING_FOLDER)):
             raise click.UsageError(f"{output} is also an input. Write the result somewhere else")
+        if output.is_file() and _is_recorded(output):
+            raise click.UsageError(f"{output} is part of a data folder. Write the result somewhere else")
+
+
+def _is_recorded(file: Path) -> bool:
+    path = file.resolve()
+    folder = next((each for each in path.parents if (each / CATALOGUE).exists()), None)
+    return folder is not None and path.relative_to(folder).parts[0].startswith(RECORDED)

@@ -12,6 +12,9 @@ import click
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FOLDER, Summary
 from skyseam.services.batch import Workers
 from skyseam.services.files.times import TimeHints
+from skyseam.services.store.catalogue import ORIGINAL
+
+edition_option = click.option("--edition", default=ORIGINAL, help="Which skylines: the daemon's, or reprocessed ones.")
 
 
 def worker_options(function: Callable[..., Summary]) -> Callable[..., Summary]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import tomlkit
 
-from skyseam.device.config.load import assign, parse_value, validate
+from skyseam.device.config.load import InvalidConfig, assign, parse_value, validate
 from skyseam.device.config.locate import parse_toml, read_config_text
 from skyseam.drivers.errors import InputError
 from skyseam.services.files.whole import sync_folder, write_bytes
@@ -24,9 +24,9 @@ def values_under(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def with_value(path: Path, key: str, text: str | None) -> str:
-    """The file's text with one key set, or removed if `text` is None. The whole must be valid."""
+    """The file's text with one key set, or removed if `text` is None. It may leave faults, but not add one."""
     before = read_config_text(path)
-    parse_toml(before, path)
+    known_faults = _faults(before, path)
     document = tomlkit.parse(before)
     if text is None:
         *sections, name = key.split(".")
@@ -38,8 +38,26 @@ def with_value(path: Path, key: str, text: str | None) -> str:
     else:
         assign(document, key, parse_value(text))
     after = tomlkit.dumps(document)
-    validate(parse_toml(after, path), path)
+    if new_faults := [fault for fault in _faults(after, path) if fault not in known_faults]:
+        raise InvalidConfig("that change", new_faults)
     return after
+
+
+def without_line(path: Path, number: int) -> tuple[str, str]:
+    """The file's text with one line made a comment, and that line. It mends what is not even TOML."""
+    lines = read_config_text(path).split("\n")
+    if not 1 <= number <= len(lines):
+        raise InputError(f"{path} has lines 1 to {len(lines)}")
+    dropped, lines[number - 1] = lines[number - 1], f"# {lines[number - 1]}"
+    return "\n".join(lines), dropped
+
+
+def _faults(text: str, path: Path) -> list[str]:
+    try:
+        validate(parse_toml(text, path), path)
+    except InvalidConfig as invalid:
+        return invalid.faults
+    return []
 
 
 def save(path: Path, text: str) -> None:

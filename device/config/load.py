@@ -34,12 +34,17 @@ def load_config(
     return validate(tree, path)
 
 
+class InvalidConfig(InputError):
+    def __init__(self, source: object, faults: list[str]) -> None:
+        super().__init__(f"{source} is not valid:" + "".join(f"\n  {fault}" for fault in faults))
+        self.faults = faults
+
+
 def validate(tree: dict[str, Any], path: Path | None) -> Config:
     try:
         return Config.model_validate(tree, context={"folder": (path.parent if path else Path()).absolute()})
     except ValidationError as invalid:
-        faults = "".join(f"\n  {_explain(error)}" for error in invalid.errors())
-        raise InputError(f"{path or 'the config'} is not valid:{faults}") from None
+        raise InvalidConfig(path or "the config", [_explain(error) for error in invalid.errors()]) from None
 
 
 def parse_value(text: str) -> Any:

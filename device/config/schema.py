@@ -61,21 +61,21 @@ class Site(Section):
 class Storage(Section):
     data: File = SYSTEM_DATA
     mount: File | None = None
-    reserve_mb: float = Field(500, ge=0)
-    raw_every: int = Field(0, ge=0)
+    reserve_mb: float = Field(default=500, ge=0)
+    raw_every: int = Field(default=0, ge=0)
     delete_oldest_images: bool = False
 
 
 class Capture(Section):
-    interval_s: float = Field(300, ge=0.5, le=86_400)
-    min_sun_elevation_deg: float = Field(0, ge=-90, le=90)
+    interval_s: float = Field(default=300, ge=0.5, le=86_400)
+    min_sun_elevation_deg: float = Field(default=0, ge=-90, le=90)
     in_flight: bool = False
 
 
 class Camera(Section):
     driver: Literal["picamera2", "sim", "none"] = "picamera2"
     id: str = ""
-    gain: float = Field(1, ge=1, le=64)
+    gain: float = Field(default=1, ge=1, le=64)
     size: Size | None = None
 
 
@@ -95,6 +95,9 @@ class GreenCamera(SkyCamera):
 class ForwardCamera(Camera):
     driver: Literal["picamera2", "sim", "none"] = "none"
     hfov_deg: FieldOfView = 62
+    depression_deg: float = Field(default=14, ge=0, le=60)
+    height_m: float = Field(default=1.2, gt=0, le=20)
+    interval_s: float = Field(default=0.05, ge=0.01, le=60)
 
 
 class Cameras(Section):
@@ -116,15 +119,15 @@ class Optics(Section):
 
 class Skyline(Section):
     method: Annotated[str, AfterValidator(_method_or_file)] = "default"
-    segments: int = Field(13, ge=1, le=360)
-    sigmas: float = Field(3, gt=0, le=10, alias="lambda")
+    segments: int = Field(default=13, ge=1, le=360)
+    sigmas: float = Field(default=3, gt=0, le=10, alias="lambda")
 
 
 class Receiver(Section):
     driver: Literal["serial", "gpsd", "sim", "replay", "none"] = "serial"
     port: str
     baud: Baud = 9600
-    silence_s: float = Field(6, ge=1, le=3600)
+    silence_s: float = Field(default=6, ge=1, le=3600)
 
 
 class OutsideReceiver(Receiver):
@@ -144,7 +147,7 @@ class Gps(Section):
     outside: OutsideReceiver = OutsideReceiver()
     inside: InsideReceiver = InsideReceiver()
     output: Output = Output()
-    gpsd_port: int = Field(2947, ge=1, le=65_535)
+    gpsd_port: int = Field(default=2947, ge=1, le=65_535)
     pps: str | None = None
 
     @model_validator(mode="after")
@@ -157,8 +160,8 @@ class Gps(Section):
 
 class Flight(Section):
     wind_from_deg: Azimuth | None = None
-    wind_speed_mps: float | None = Field(None, ge=0, le=150)
-    cloud_cover: float = Field(0, ge=0, le=1)
+    wind_speed_mps: float | None = Field(default=None, ge=0, le=150)
+    cloud_cover: float = Field(default=0, ge=0, le=1)
     glare_model: File | None = None
 
     @model_validator(mode="after")
@@ -169,15 +172,15 @@ class Flight(Section):
 class Mount(Section):
     name: str = Field(pattern=r"^[A-Za-z][\w-]{0,19}$")
     azimuth_deg: Azimuth
-    depression_deg: float = Field(30, ge=-90, le=90)
+    depression_deg: float = Field(default=30, ge=-90, le=90)
     hfov_deg: FieldOfView = 60
     vfov_deg: FieldOfView = 40
 
 
 class Route(Section):
-    interval_s: float = Field(0.5, ge=0, le=3600)
+    interval_s: float = Field(default=0.2, ge=0.05, le=3600)
     exposures_ms: Ladder = [0.25, 2, 16]
-    images_every: int = Field(20, ge=1)
+    images_every: int = Field(default=20, ge=1)
     map: File | None = None
 
 
@@ -189,14 +192,14 @@ class Panel(Section):
 
 class Board(Section):
     driver: Literal["pi", "sim"] = "pi"
-    hot_c: float = Field(80, ge=30, le=120)
+    hot_c: float = Field(default=80, ge=30, le=120)
 
 
 class SimFault(Section):
     part: str
     kind: str
-    after_s: float = Field(0, ge=0)
-    for_s: float = Field(1e9, gt=0)
+    after_s: float = Field(default=0, ge=0)
+    for_s: float = Field(default=1e9, gt=0)
 
     @model_validator(mode="after")
     def _known(self) -> Self:
@@ -210,17 +213,19 @@ class SimFault(Section):
 class Sim(Section):
     latitude_deg: Latitude = 52.04
     longitude_deg: Longitude = 8.49
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
+    ground: Literal["suburban", "forest", "stones", "sand", "earth", "snow"] = "suburban"
+    weather: Literal["clear", "broken", "overcast", "fog", "changing"] = "broken"
     size: Size = (400, 300)
     start: AwareDatetime | None = None
     panorama: File | None = None
-    fix_interval_s: float = Field(1, ge=0.1, le=600)
+    fix_interval_s: float | None = Field(default=None, ge=0.1, le=600)
     faults: list[SimFault] = []
 
 
 class Config(Section):
     mode: Literal["station", "flight", "route"] = "station"
-    name: str = Field("skyseam", max_length=200)
+    name: str = Field(default="skyseam", max_length=200)
     site: Site = Site()
     storage: Storage = Storage()
     capture: Capture = Capture()

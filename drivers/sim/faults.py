@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 _CAMERA = ("hang", "vanish", "freeze", "stuck_exposure")
-_RECEIVER = ("unplugged", "silent", "other_baud", "garbage")
+_RECEIVER = ("unplugged", "silent", "other_baud", "garbage", "exception")
 KINDS = {
     "uv": _CAMERA,
     "green": _CAMERA,
@@ -12,8 +12,7 @@ KINDS = {
     "inside": _RECEIVER,
     "disk": ("slow", "full", "read_only", "unmounted"),
     "board": ("undervoltage", "heat"),
-    "skyline": ("exception",),
-    "bearing": ("exception",),
+    **dict.fromkeys(("scheduler", "skyline", "bearing", "recorder", "health", "places"), ("exception",)),
 }
 
 
@@ -32,3 +31,8 @@ class Faults:
     def active(self, part: str, utc_s: float) -> str | None:
         """The kind of fault that a part has at a true time, if any."""
         return next((f.kind for f in self.timetable if f.part == part and f.start_utc_s <= utc_s < f.end_utc_s), None)
+
+    def trip(self, service: str, utc_s: float) -> None:
+        """Raise the error that nobody planned for, in a service whose turn it is."""
+        if self.active(service, utc_s) == "exception":
+            raise RuntimeError("a simulated bug")

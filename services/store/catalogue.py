@@ -10,6 +10,7 @@ from typing import Any
 from skyseam.drivers.errors import InputError
 
 CATALOGUE = "catalogue.sqlite"
+RECORDED = (CATALOGUE, "captures", "nmea", "calibrations", "editions")  # what a data folder holds
 VERSION = 1
 ORIGINAL = "original"  # the edition of skylines that the daemon made
 
@@ -57,12 +58,16 @@ CREATE TABLE trail ({_STAMP}, steering_deg REAL, confidence REAL, branches INTEG
 """
 
 
+class NothingStored(InputError):
+    """No daemon has recorded in this folder."""
+
+
 @contextmanager
 def reading(folder: Path) -> Iterator[sqlite3.Connection]:
     """One consistent view of the catalogue, even beside a running daemon or on a write-protected card."""
     path = folder / CATALOGUE
     if not path.is_file():
-        raise InputError(f"{folder}: not a data folder (it has no {CATALOGUE})")
+        raise NothingStored(f"{folder}: not a data folder (it has no {CATALOGUE})")
     # WAL needs files beside the catalogue. If none can be made and none exist, nobody is writing.
     frozen = not os.access(folder, os.W_OK) and not Path(f"{path}-wal").exists()
     try:
@@ -70,7 +75,7 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
             database.row_factory = sqlite3.Row
             database.execute("BEGIN")
             if _version(database, path) == 0:
-                raise InputError(f"{folder}: nothing is stored yet")
+                raise NothingStored(f"{folder}: nothing is stored yet")
             yield database
     except sqlite3.DatabaseError as error:
         raise InputError(f"{path}: cannot be read ({error})") from error

@@ -13,6 +13,7 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.services.files.images import encode_image
+from skyseam.services.optics.calibration import Calibration
 from skyseam.services.skyline.find import Skyline
 
 STEPS = 256
@@ -40,8 +41,11 @@ def encode_mask(mask: Array) -> bytes:
     return encode_image(mask.astype(np.uint8) * 255, ".png", (cv2.IMWRITE_PNG_BILEVEL, 1))
 
 
-def skyline_cells(skyline: Skyline) -> dict[str, Any]:
+def skyline_cells(skyline: Skyline, method: str, calibration: Calibration) -> dict[str, Any]:
     return {
+        "method": method,
+        "calibration": calibration.id,
+        "north_known": calibration.north_known,
         "flags": " ".join(skyline.flags),
         "elevation_deg": skyline.elevation_deg.astype("<f4").tobytes(),
         "confidence": np.rint(np.nan_to_num(skyline.confidence) * 255).astype(np.uint8).tobytes(),

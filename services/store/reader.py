@@ -147,6 +147,16 @@ class DataFolder:
         path, _ = self._checked_file("path = ?", (calibration_path(calibration_id),), "calibration")
         return Calibration.load(path)
 
+    def last_calibration(self, given_id: str) -> Calibration | None:
+        """The latest that the daemon completed from the one that it was given."""
+        query = "SELECT path FROM files WHERE capture IS NULL AND kind = ? ORDER BY id DESC"
+        row = self.database.execute(query, (calibration_kind(given_id),)).fetchone()
+        return self.calibration(Path(row["path"]).stem) if row else None
+
+    def place_records(self) -> Iterator[bytes]:
+        """The places that route mode has put on its map, oldest first."""
+        return (row[0] for row in self.database.execute("SELECT record FROM revisits WHERE record IS NOT NULL"))
+
     def each_skyline(self) -> Iterator[StoredSkyline]:
         """In time order, one at a time."""
         query = "SELECT * FROM captures CROSS JOIN skylines ON capture = id AND edition = ? ORDER BY utc_s"
@@ -210,6 +220,10 @@ class DataFolder:
 
 def calibration_path(calibration_id: str) -> str:
     return f"calibrations/{calibration_id}.npz"
+
+
+def calibration_kind(given_id: str) -> str:
+    return f"calibration-from-{given_id}"
 
 
 def stored_skyline(row: sqlite3.Row) -> StoredSkyline:

@@ -1,5 +1,6 @@
 """The daemon's side of the data folder. A file is on the disk before the catalogue names it."""
 
+import shutil
 import sqlite3
 import threading
 from collections.abc import Sequence
@@ -38,14 +39,16 @@ def capture_stem(run: Run, number: int, utc_s: float) -> str:
 class StoreWriter:
     """Safe to call from several threads. After any failure, close it and open another."""
 
-    def __init__(self, folder: Path, run: Run, started: Stamp, simulated_cameras: bool) -> None:
+    def __init__(self, folder: Path, run: Run, started: Stamp, simulated_cameras: bool, suspect: bool = False) -> None:
+        """`suspect` has the whole catalogue checked first."""
         self.folder, self.notes, self._run = folder, list[str](), run
+        self.refused: str | None = None
         self._logs: dict[str, NmeaLog] = {}
         self._turn = threading.Lock()
         make_folder(folder)
         with ExitStack() as stack:
             stack.enter_context(take_lock(folder))
-            self._database = stack.enter_context(closing(self._open_catalogue()))
+            self._database = stack.enter_context(closing(self._open_catalogue(suspect)))
             sync_folder(folder)
             self._refuse_to_mix(simulated_cameras)
             with self._database:
@@ -58,13 +61,17 @@ class StoreWriter:
     def write(self, records: Sequence[Record], now: Stamp, ending: str | None = None) -> None:
         """All of them are on the disk when this returns."""
         with self._turn:
+            (self.folder / CATALOGUE).stat()  # SQLite would go on writing to one that has been deleted
             logs = self._append_logs([record for record in records if isinstance(record, Received)], now)
             with self._database as database:
                 for file, monotonic_s in logs:
                     arrival = {"file": catalogue_file(database, file), "size": file.size, "monotonic_s": monotonic_s}
                     insert(database, "arrivals", arrival)
                 for record in records:
-                    self._catalogue(record)
+                    try:
+                        self._catalogue(record)
+                    except (sqlite3.IntegrityError, sqlite3.ProgrammingError) as error:  # it would fail for ever
+                        self.refused = f"a record was refused by the catalogue: {error}"
                 database.execute(
                     "UPDATE runs SET last_monotonic_s = ?, last_utc_s = ?, ending = ? WHERE id = ?",
                     (now.monotonic_s, now.utc_s, ending, self._id),
@@ -87,22 +94,20 @@ class StoreWriter:
         with self._turn:
             self._held.close()
 
-    def _open_catalogue(self) -> sqlite3.Connection:
+    def _open_catalogue(self, suspect: bool) -> sqlite3.Connection:
         """A catalogue that the card has damaged is kept aside, so that recording goes on."""
         try:
             database = open_for_writing(self.folder)
-            with ExitStack() as on_failure:
-                on_failure.callback(database.close)
-                for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-                    if table != "arrivals":  # the last page of each is where new rows go
-                        database.execute(f"SELECT * FROM {table} ORDER BY rowid DESC LIMIT 1").fetchall()
-                on_failure.pop_all()
+            with ExitStack() as unless_sound:
+                unless_sound.callback(database.close)
+                if not suspect or database.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok":
+                    unless_sound.pop_all()
+                    return database
         except sqlite3.DatabaseError as error:
             if not is_damage(error):
                 raise
-            self.notes.append(set_catalogue_aside(self.folder, error))
-            database = open_for_writing(self.folder)
-        return database
+        self.notes.append(f"the catalogue was damaged. It is kept as {_set_catalogue_aside(self.folder)}")
+        return open_for_writing(self.folder)
 
     def _refuse_to_mix(self, simulated: bool) -> None:
         last = self._database.execute("SELECT simulated FROM captures ORDER BY id DESC LIMIT 1").fetchone()
@@ -124,7 +129,7 @@ class StoreWriter:
             # Only the capture that was under way: it was never reported as stored.
             for pattern in (f"{PARTIAL_PREFIX}*-{last['token']}-*", f"[0-9]*-{last['token']}-{(number or 0) + 1:06}-*"):
                 for path in self.folder.glob(f"captures/*/{pattern}"):
-                    path.unlink()
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def _append_logs(self, received: list[Received], now: Stamp) -> list[tuple[StoredFile, float]]:
         appended = []
@@ -172,11 +177,11 @@ def is_damage(error: BaseException) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def set_catalogue_aside(folder: Path, error: BaseException) -> str:
+def _set_catalogue_aside(folder: Path) -> str:
     number = 1
     while (aside := folder / f"{SET_ASIDE}{number}.sqlite").exists():
         number += 1
     for suffix in ("-wal", "-shm", ""):
         if (path := folder / f"{CATALOGUE}{suffix}").exists():
             path.rename(f"{aside}{suffix}")
-    return f"the catalogue was damaged ({error}); it is kept as {aside.name}, and a new one is begun"
+    return aside.name

@@ -1,0 +1,18 @@
+"""`skyseam status`."""
+
+from pathlib import Path
+
+import click
+
+from skyseam.device.commands.common import EXISTING_FILE, Summary, command
+from skyseam.device.config.locate import data_folder
+from skyseam.device.status import gather_status
+from skyseam.device.wording import status_lines
+
+
+@command("skyseam status --data demo/station", lines=status_lines)
+@click.option("--data", type=click.Path(path_type=Path), help="The data folder, in place of the config's.")
+@click.option("--config", type=EXISTING_FILE, help="The config; /etc/skyseam/config.toml if that exists.")
+def status(data: Path | None, config: Path | None) -> Summary:
+    """Say how a unit is doing, worst first. Works with or without a daemon."""
+    return gather_status(data_folder(data, config))

@@ -1,0 +1,1 @@
+"""The diagnostic console: plain ASCII in 80 columns, with no shell behind it."""

@@ -1,0 +1,60 @@
+"""The console's `config` command."""
+
+import json
+import re
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from skyseam.device.config import edit
+from skyseam.device.config.load import load_config
+from skyseam.device.config.locate import parse_toml, read_config_text
+from skyseam.device.console.reply import Question, Reply, Usage
+from skyseam.drivers.errors import InputError
+
+APPLY = "Saved. It takes effect after: restart daemon"
+
+
+def config_command(path: Path | None, words: str) -> Reply:
+    if path is None:
+        raise InputError("this console was started without a config file (--config)")
+    match words.split(None, 2):
+        case ["get", *key] if len(key) < 2:
+            values = edit.values_under(load_config(path).plain(), "".join(key))
+            return [f"{name} = {'(unset)' if value is None else json.dumps(value)}" for name, value in values.items()]
+        case ["check"]:
+            return [f"{path} is valid, for {load_config(path).mode} mode."]
+        case ["set", key, value]:
+            value = value.removeprefix("=").strip()
+            return _change(path, f"Set {key} to {value}?", edit.with_value(path, key, value))
+        case ["unset", key]:
+            return _change(path, f"Return {key} to its default?", edit.with_value(path, key, None))
+        case ["drop", number] if number.isdecimal():
+            text, line = edit.without_line(path, int(number))
+            return _change(path, f"Turn line {number} into a comment? It reads: {line}", text)
+        case ["rollback"]:
+            return Question("Undo the last change to the config?", partial(edit.roll_back, path), APPLY)
+    raise Usage
+
+
+def _change(path: Path, question: str, text: str) -> Question:
+    """The console has no login, so it may not point the daemon's writing anywhere new."""
+    before, after = _destinations(read_config_text(path)), _destinations(text)
+    if before and after:
+        if before["data"] != after["data"]:
+            raise InputError("storage.data cannot be changed from the console. Edit the file itself")
+        if after["port"] not in (None, before["port"]) and not _is_serial_port(str(after["port"])):
+            raise InputError("gps.output.port should be a serial port, such as /dev/ttyUSB2")
+    return Question(question, partial(edit.save, path, text), APPLY)
+
+
+def _destinations(text: str) -> dict[str, object] | None:
+    """None for a file that is too broken to say, from which the daemon cannot start."""
+    with suppress(InputError):
+        flat = edit.values_under({"": None, **parse_toml(text, "")})
+        return {"data": flat.get("storage.data"), "port": flat.get("gps.output.port")}
+    return None
+
+
+def _is_serial_port(name: str) -> bool:
+    return bool(re.fullmatch(r"/dev/(tty[A-Z]+\d+|serial\d|serial/by-(id|path)/\w[^/]*)", name))

@@ -1,0 +1,99 @@
+"""The work done beside each camera, so that only results cross to the daemon."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from skyseam.drivers.bracket import frame_timeout_s, take_bracket
+from skyseam.drivers.errors import DeviceFault
+from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
+from skyseam.services.hdr import Hdr, SensorCalibration, fuse_bracket
+
+if TYPE_CHECKING:
+    from skyseam.services.trail.result import View
+    from skyseam.services.trail.tracker import TrailTracker
+
+HISTOGRAM_BINS = 16
+STALE_FRAME_S = 0.15
+MOST_DROPPED_FRAMES = 100
+
+
+@dataclass(frozen=True)
+class Shot:
+    hdr: Hdr
+    sensor: SensorInfo
+    exposures_s: list[float]  # as reported
+    knee_log: float  # the irradiance that just fills the sensor in the longest exposure
+    raw: list[Frame]
+
+
+class CameraWorker:
+    def __init__(self, camera: Camera, clock: Clock) -> None:
+        self._camera, self._clock = camera, clock
+
+    def open(self) -> SensorInfo:
+        self._sensor = self._camera.open()
+        return self._sensor
+
+    def close(self) -> None:
+        self._camera.close()
+
+    def test(self, exposures_s: Sequence[float]) -> dict[str, Any]:
+        """A bracket, as figures for a technician."""
+        white, steps = self._sensor.white_level, []
+        for frame in take_bracket(self._camera, self._sensor, exposures_s, self._clock):
+            level = np.clip((frame.pixels[::4, ::4] - frame.black_level) / (white - frame.black_level), 0, 1)
+            shares = np.histogram(level, HISTOGRAM_BINS, (0, 1))[0] / level.size
+            steps.append({"actual_s": frame.exposure_s, "mean": float(level.mean()), "histogram": shares.tolist()})
+        steps.sort(key=lambda step: step["actual_s"])
+        paired = [{"asked_s": asked_s, **step} for asked_s, step in zip(sorted(exposures_s), steps, strict=True)]
+        return {"sensor": vars(self._sensor), "steps": paired}
+
+
+class SkyWorker(CameraWorker):
+    def __init__(self, camera: Camera, clock: Clock, band: str, mono: bool) -> None:
+        super().__init__(camera, clock)
+        self._band, self._mono = band, mono
+        self._calibration: SensorCalibration | None = None
+
+    def use(self, calibration: SensorCalibration | None) -> None:
+        self._calibration = calibration
+
+    def shoot(self, exposures_s: Sequence[float], keep_raw: bool) -> Shot:
+        raw: list[Frame] = []
+        reported_s, full_rates = [], []
+
+        def frames() -> Iterator[Frame]:
+            for frame in take_bracket(self._camera, self._sensor, exposures_s, self._clock):
+                reported_s.append(frame.exposure_s)
+                full_rates.append((self._sensor.white_level - frame.black_level) / (frame.exposure_s * frame.gain))
+                raw.extend([frame] * keep_raw)
+                yield frame
+
+        hdr = fuse_bracket(frames(), self._sensor, self._calibration, self._band, self._mono)
+        return Shot(hdr, self._sensor, sorted(reported_s), float(np.log(min(full_rates))), raw)
+
+
+class TrailWorker(CameraWorker):
+    def __init__(self, camera: Camera, clock: Clock, view: "View") -> None:
+        super().__init__(camera, clock)
+        self._view = view
+        self._tracker: TrailTracker | None = None
+
+    def look(self) -> dict[str, Any]:
+        """Track the newest frame. Those that queued up behind the last one are dropped."""
+        from skyseam.services.trail.live import develop, next_exposure_s
+        from skyseam.services.trail.tracker import TrailTracker
+
+        self._tracker = self._tracker or TrailTracker(self._view)
+        asked_s = self._clock.monotonic_s()
+        for dropped in range(MOST_DROPPED_FRAMES):
+            frame = self._camera.next_frame(frame_timeout_s(STALE_FRAME_S))
+            if frame.started_s + frame.exposure_s > asked_s - STALE_FRAME_S:
+                self._camera.request(next_exposure_s(frame, self._sensor))
+                trail = self._tracker.update(develop(frame, self._sensor))
+                steering = {"steering_deg": trail.steering_deg, "confidence": trail.confidence}
+                return {**steering, "branches": len(trail.branches), "dropped": dropped, "monotonic_s": frame.started_s}
+        raise DeviceFault("the camera gives only old frames", "Power off and reseat its ribbon cable")

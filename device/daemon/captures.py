@@ -1,0 +1,158 @@
+"""One capture: both brackets together, the skyline, and storing whatever of that came out."""
+
+import asyncio
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from skyseam.device.daemon.camera_workers import Shot
+from skyseam.device.daemon.cameras import CameraService, bracket_timeout_s
+from skyseam.device.daemon.context import Context
+from skyseam.device.daemon.navigation import Navigation
+from skyseam.device.daemon.optics import Optics
+from skyseam.device.daemon.recorder import ImageFile
+from skyseam.drivers.errors import DeviceFault, describe
+from skyseam.services.files.images import encode_image
+from skyseam.services.hdr.folder import LISTING
+from skyseam.services.optics.panorama import Panorama
+from skyseam.services.skyline.find import Skyline, find_skyline
+from skyseam.services.skyline.method import make_method
+from skyseam.services.store.catalogue import ORIGINAL
+from skyseam.services.store.codec import PNG_OPTIONS, encode_log_image, encode_mask, skyline_cells
+from skyseam.services.store.records import NewCapture
+from skyseam.services.store.stored import StoredFile
+from skyseam.services.store.writer import capture_stem
+
+SKYLINE_S = 90.0
+
+
+@dataclass(frozen=True)
+class Captured:
+    name: str  # unique in the data folder
+    monotonic_s: float
+    panorama: Panorama | None
+    skyline: Skyline | None
+    note: str
+
+
+class Capturer:
+    def __init__(self, context: Context, cameras: Mapping[str, CameraService], navigation: Navigation) -> None:
+        settings = context.config.skyline
+        options = (settings.segments, settings.sigmas) if settings.method == "segmented" else ()
+        self.optics = Optics(context)
+        self.last_skyline: dict[str, Any] | None = None
+        self._context, self._cameras, self._navigation = context, cameras, navigation
+        self._method = make_method(settings.method, *options)
+        self._turn = asyncio.Lock()
+        self._number = 0
+
+    def exposures_s(self, band: str) -> list[float]:
+        config = self._context.config
+        ladder = config.route if config.mode == "route" else getattr(config.cameras, band)
+        return [milliseconds / 1e3 for milliseconds in ladder.exposures_ms]
+
+    async def prepare(self) -> None:
+        """Open the cameras, so that a missing one or a wrong calibration shows before the first slot."""
+        await asyncio.gather(*(camera.ready() for camera in self._cameras.values()))
+        await self.optics.refresh({band: each.sensor for band, each in self._cameras.items() if each.sensor})
+
+    async def capture(self, cause: str) -> Captured:
+        """Raises `DeviceFault` if neither camera gave anything."""
+        async with self._turn:
+            config, began_s, number = self._context.config, self._context.time.monotonic_s(), self._number + 1
+            keep_images = cause != "route" or self._number % config.route.images_every == 0
+            keep_raw = keep_images and config.storage.raw_every > 0 and self._number % config.storage.raw_every == 0
+            notes: list[str] = []
+            shots = await self._shoot(keep_raw, notes)
+            self._number = number
+            panorama, skyline = await self._find_skyline(shots, notes)
+            files = await self._store_images(began_s, shots, skyline, notes) if keep_images else []
+            self._record(cause, began_s, shots, skyline, files, note := "; ".join(notes))
+            return Captured(f"{self._context.recorder.run.token}-{number}", began_s, panorama, skyline, note)
+
+    async def _shoot(self, keep_raw: bool, notes: list[str]) -> dict[str, Shot]:
+        async def shoot(band: str, camera: CameraService) -> None:
+            camera.set("use", self.optics.calibration.sensor(band))
+            exposures_s = self.exposures_s(band)
+            try:
+                shots[band] = await camera.call(
+                    "shoot", exposures_s, keep_raw, timeout_s=bracket_timeout_s(exposures_s)
+                )
+            except DeviceFault as fault:
+                notes.append(f"{band}: {fault.cause}")
+
+        shots: dict[str, Shot] = {}
+        await self.prepare()
+        await asyncio.gather(*(shoot(band, camera) for band, camera in self._cameras.items()))
+        if not shots:
+            raise DeviceFault("; ".join(sorted(notes)) or "no camera is in use")
+        return shots
+
+    async def _find_skyline(self, shots: dict[str, Shot], notes: list[str]) -> tuple[Panorama | None, Skyline | None]:
+        if "uv" not in shots:
+            return None, None
+        try:
+            self._context.supervisor.expect("skyline", SKYLINE_S)
+            if (panorama := await self.optics.panorama(shots["uv"], shots.get("green"))) is None:
+                notes.append("no skyline: the mirror has not been found yet")
+                return None, None
+            skyline = await asyncio.to_thread(find_skyline, panorama, self._method)
+        except Exception as error:  # the images are still worth keeping
+            self._context.events.failure("skyline", error)
+            notes.append(f"no skyline: {describe(error)}")
+            return None, None
+        finally:
+            self._context.supervisor.rest("skyline")
+        self._context.events.clear("skyline")
+        return panorama, skyline
+
+    async def _store_images(
+        self, began_s: float, shots: dict[str, Shot], skyline: Skyline | None, notes: list[str]
+    ) -> list[StoredFile]:
+        recorder = self._context.recorder
+        stem = capture_stem(recorder.run, self._number, self._context.time.stamp(began_s).utc_s)
+        try:
+            return await recorder.store_images(await asyncio.to_thread(list, _image_files(stem, shots, skyline)))
+        except DeviceFault as fault:
+            notes.append(f"no images: {fault.cause}")
+            return []
+
+    def _record(
+        self,
+        cause: str,
+        began_s: float,
+        shots: dict[str, Shot],
+        skyline: Skyline | None,
+        files: list[StoredFile],
+        note: str,
+    ) -> None:
+        recorder, stamp = self._context.recorder, self._context.time.stamp(began_s)
+        lat, lon = self._navigation.position or (None, None)
+        cameras = {
+            band: {"id": shot.sensor.camera_id, "model": shot.sensor.model, "exposures_s": shot.exposures_s}
+            for band, shot in shots.items()
+        }
+        values = {"number": self._number, "cause": cause, "lat": lat, "lon": lon, "note": note}
+        values |= {"simulated": recorder.simulated_cameras, "cameras": json.dumps(cameras)}
+        cells = skyline_cells(skyline, self._method.label, self.optics.calibration) if skyline else None
+        recorder.add(NewCapture(stamp, values, files, cells))
+        if cells:
+            self.last_skyline = {**cells, "utc_s": stamp.utc_s}
+
+
+def _image_files(stem: str, shots: dict[str, Shot], skyline: Skyline | None) -> Iterator[ImageFile]:
+    for band, shot in sorted(shots.items()):
+        details = {"knee_log": shot.knee_log, "noise_floor": shot.hdr.noise_floor}
+        yield ImageFile(
+            f"{stem}-{band}.png", band, encode_log_image(shot.hdr.log, shot.hdr.clipped, shot.knee_log), details
+        )
+        # A folder that `skyseam fuse` reads.
+        listing = "file,seconds,gain,black_level,white_level\n"
+        for index, frame in enumerate(sorted(shot.raw, key=lambda each: each.exposure_s)):
+            listing += f"{index:02}.png,{frame.exposure_s},{frame.gain},{frame.black_level},{shot.sensor.white_level}\n"
+            yield ImageFile(f"{stem}-raw-{band}/{index:02}.png", "raw", encode_image(frame.pixels, ".png", PNG_OPTIONS))
+        if shot.raw:
+            yield ImageFile(f"{stem}-raw-{band}/{LISTING}", "raw", listing.encode())
+    if skyline:
+        yield ImageFile(f"{stem}-mask.png", f"mask-{ORIGINAL}", encode_mask(skyline.mask))

@@ -1,0 +1,103 @@
+"""Which calibration is in use: the user's, if it fits the cameras, completed by what the unit finds for itself."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+
+from skyseam.device.daemon.camera_workers import Shot
+from skyseam.device.daemon.context import Context
+from skyseam.device.daemon.recorder import DISK_ERRORS
+from skyseam.drivers.errors import InputError, describe
+from skyseam.drivers.protocols import SensorInfo
+from skyseam.services.optics.automatic import self_calibrate
+from skyseam.services.optics.calibration import Calibration
+from skyseam.services.optics.panorama import Panorama
+from skyseam.services.optics.unwrap import Unwrapper
+from skyseam.services.store.reader import DataFolder, calibration_kind, calibration_path
+from skyseam.services.store.records import NewFile
+
+RETRY_S = 60.0  # between tries at self-calibration, which takes a Pi some seconds
+
+
+class Optics:
+    def __init__(self, context: Context) -> None:
+        self.calibration = self._given = Calibration()
+        self._context, self._file = context, context.config.calibration_file
+        self._sensors: dict[str, SensorInfo] = {}
+        self._loaded_for: object = None
+        self._unwrapper: Unwrapper | None = None
+        self._retry_at_s = -float("inf")
+
+    async def refresh(self, sensors: Mapping[str, SensorInfo]) -> None:
+        """Take up a new file or another camera. While the disk is away, what is in use stays."""
+        self._sensors |= sensors
+        with suppress(*DISK_ERRORS):
+            situation = await asyncio.to_thread(self._file_version), dict(self._sensors)
+            if situation != self._loaded_for:
+                given = await self._load_given(exists=situation[0] is not None)
+                if given.id != self._given.id or not self._fits(self.calibration):
+                    self.calibration = self._given = given
+                if self.calibration is self._given:
+                    self.calibration = await self._context.recorder.read(self._found_earlier)
+                self._loaded_for = situation
+
+    async def panorama(self, uv: Shot, green: Shot | None) -> Panorama | None:
+        """None until the mirror has been found."""
+        await self._complete(uv, green)
+        if self.calibration.mirror is None:
+            return None
+        if self._unwrapper is None or self._unwrapper.calibration.id != self.calibration.id:
+            self._unwrapper = await asyncio.to_thread(Unwrapper, self.calibration)
+            data = await asyncio.to_thread(self.calibration.to_bytes)
+            kind = calibration_kind(self._given.id)
+            self._context.recorder.add(NewFile(calibration_path(self.calibration.id), kind, data))
+        return await asyncio.to_thread(self._unwrapper, uv.hdr, green.hdr if green else None)
+
+    def _file_version(self) -> int | None:
+        return self._file.stat().st_mtime_ns if self._file.exists() else None
+
+    async def _load_given(self, exists: bool) -> Calibration:
+        try:
+            given = Calibration()
+            if self._context.config.optics.calibration or exists:
+                given = await asyncio.to_thread(Calibration.load, self._file)
+            for band, sensor in self._sensors.items():
+                given.check(band, sensor)
+        except (InputError, OSError) as error:
+            remedy = "It is not used: recording goes on, with relative azimuths"
+            self._context.events.hold("calibration", describe(error), remedy)
+            return Calibration()
+        self._context.events.clear("calibration")
+        return given
+
+    def _found_earlier(self) -> Calibration:
+        """So that azimuths stay the same across restarts."""
+        with suppress(InputError), DataFolder(self._context.recorder.folder) as folder:
+            if (earlier := folder.last_calibration(self._given.id)) and self._fits(earlier):
+                return earlier
+        return self._given
+
+    def _fits(self, calibration: Calibration) -> bool:
+        with suppress(InputError):
+            for band, sensor in self._sensors.items():
+                calibration.check(band, sensor)
+            return True
+        return False
+
+    async def _complete(self, uv: Shot, green: Shot | None) -> None:
+        events, now_s = self._context.events, self._context.time.monotonic_s()
+        if now_s < self._retry_at_s:
+            return
+        find = partial(self_calibrate, uv.hdr, uv_id=uv.sensor.camera_id)
+        try:
+            if self.calibration.mirror is None:
+                self.calibration = await asyncio.to_thread(find, known=self.calibration)
+            if green and self.calibration.registration is None:
+                green_id = green.sensor.camera_id
+                self.calibration = await asyncio.to_thread(find, green.hdr, known=self.calibration, green_id=green_id)
+        except InputError as error:
+            self._retry_at_s = now_s + RETRY_S
+            events.hold("optics", str(error), "Images are kept, and it tries again. Check the lens caps and the aim")
+        else:
+            events.clear("optics")

@@ -1,0 +1,120 @@
+"""Listening to one receiver: keeping its bytes, decoding them, and telling its faults apart."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from skyseam.device.daemon.context import Context
+from skyseam.drivers.errors import DeviceFault
+from skyseam.drivers.nmea import Decoder, Fix
+from skyseam.drivers.protocols import Link
+from skyseam.services.store.records import Received
+
+USUAL_BAUDS = (9600, 4800, 38_400, 115_200, 57_600, 19_200)
+HUNT_S = 2.5  # of bytes with no sentence in them, before the next rate is tried; a handheld sends every 2 s
+SILENCES_BEFORE_REOPENING = 5  # a USB adapter can wedge without an error
+NO_FIX_S = 120.0
+TAIL_BYTES = 1200
+
+
+class Receiver:
+    def __init__(self, context: Context, role: str, link: Link, on_fix: Callable[[str, Fix, float], None]) -> None:
+        self._context, self._role, self._link, self._on_fix = context, role, link, on_fix
+        self._settings = getattr(context.config.gps, role)
+        hunted = USUAL_BAUDS if self._settings.driver in ("serial", "sim") else ()
+        self._bauds = deque(dict.fromkeys((self._settings.baud, *hunted)))
+        self._decoder = Decoder()
+        self._tail = bytearray()
+        self._good = self._bad = 0
+        self._is_garbled = False
+        self._last_fix: tuple[Fix, float] | None = None
+        self._no_fix_since_s = context.time.monotonic_s()
+
+    async def run(self) -> None:
+        try:
+            misses = 0
+            while misses < len(self._bauds):
+                await self._link.open(self._bauds[0])
+                misses = 1 if await self._listen() else misses + 1
+                self._bauds.rotate(-1)
+            self._is_garbled = True
+            remedy = "Set the receiver to send NMEA 0183, and check its wiring and voltage levels"
+            raise DeviceFault("it sends bytes that are not NMEA at any usual baud rate", remedy)
+        finally:
+            self._link.close()
+
+    def state(self) -> dict[str, Any]:
+        now_s, fix = self._context.time.monotonic_s(), None
+        if self._last_fix and now_s - self._last_fix[1] < self._settings.silence_s:
+            fix = vars(self._last_fix[0])
+        return {
+            "port": self._settings.port if self._settings.driver != "sim" else "simulated",
+            "baud": self._bauds[0],
+            "fix": fix,
+            "satellites": self._decoder.reception.satellites,
+            "good_sentences": self._good,
+            "bad_sentences": self._bad,
+            "tail": self._tail.decode("latin-1"),
+        }
+
+    async def _listen(self) -> bool:
+        """At one baud rate, until the bytes stop making sense. Returns whether they ever did."""
+        time, silence_s = self._context.time, self._settings.silence_s
+        self._decoder = Decoder(time.utc_s())
+        nonsense_since_s, silences = None, 0
+        while silences < SILENCES_BEFORE_REOPENING:
+            self._context.supervisor.expect(self._role, 2 * silence_s + 60)
+            understood = self._decoder.reception.good_sentences > 0
+            patience_s = silence_s if understood else HUNT_S
+            left_s = silence_s if nonsense_since_s is None else nonsense_since_s + patience_s - time.monotonic_s()
+            if left_s <= 0:
+                return understood
+            try:
+                async with asyncio.timeout(left_s):
+                    data = await self._link.read()
+            except TimeoutError:
+                if nonsense_since_s is not None and not understood:
+                    return False
+                nonsense_since_s, silences = None, silences + 1
+                self._context.events.hold(self._role, *_SILENT)
+                continue
+            silences = 0
+            if self._take(data, time.monotonic_s()):
+                nonsense_since_s = None
+            elif nonsense_since_s is None:
+                nonsense_since_s = time.monotonic_s()
+        raise DeviceFault(*_SILENT)
+
+    def _take(self, data: bytes, arrived_s: float) -> bool:
+        """Whether the bytes finished a good sentence."""
+        before = self._decoder.reception
+        good, bad = before.good_sentences, before.bad_sentences
+        fixes = self._decoder.feed(data)
+        reception = self._decoder.reception
+        made_sense = reception.good_sentences > good
+        self._good, self._bad = self._good + reception.good_sentences - good, self._bad + reception.bad_sentences - bad
+        self._tail = (self._tail + data)[-TAIL_BYTES:]
+        self._is_garbled &= not made_sense
+        if not self._is_garbled:  # or a month of noise would fill the card
+            self._context.recorder.add(Received(self._role, data, arrived_s))
+        for fix in fixes:
+            self._last_fix, self._no_fix_since_s = (fix, arrived_s), arrived_s
+            self._on_fix(self._role, fix, arrived_s)
+        if made_sense:
+            self._judge(arrived_s)
+        return made_sense
+
+    def _judge(self, now_s: float) -> None:
+        events, reception = self._context.events, self._decoder.reception
+        if reception.demo_mode:
+            events.hold(
+                self._role, "it is in demo mode, so its positions are not real", "Turn demo mode off in its menu"
+            )
+        elif not reception.has_fix and now_s - self._no_fix_since_s > NO_FIX_S:
+            events.hold(self._role, "it has no fix", "Give its antenna a clear view of the sky, and a few minutes")
+        else:
+            events.clear(self._role)
+
+
+_SILENT = ("it is silent", "Check its power and its TX wire, and that it is set to send NMEA")

@@ -1,0 +1,172 @@
+"""The one way from the daemon to the data folder. Adding a record never waits, and a failed write loses nothing."""
+
+import asyncio
+import errno
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from skyseam.device.config.schema import Storage
+from skyseam.device.daemon.backlog import Backlog
+from skyseam.device.daemon.events import Events
+from skyseam.device.daemon.supervisor import Backoff, Supervisor, wait_for
+from skyseam.device.daemon.timekeeper import Timekeeper
+from skyseam.drivers.errors import DeviceFault, SkyseamError, describe
+from skyseam.drivers.protocols import Disk, Result
+from skyseam.services.store.records import Record, Run
+from skyseam.services.store.stored import StoredFile, store_file
+from skyseam.services.store.writer import StoreWriter, is_damage
+
+GATHER_S = 0.7  # with the write itself, well within the 2 s of fixes that a power cut may cost
+SLOW_S = 5.0
+STUCK_S = 300.0
+DISK_ERRORS = (OSError, sqlite3.DatabaseError, SkyseamError)
+CHECK_DISK = "Free some space, or check the disk and its cable. Recording resumes by itself"
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    path: str
+    kind: str
+    data: bytes
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class Recorder:
+    def __init__(self, storage: Storage, run: Run, disk: Disk, time: Timekeeper, simulated_cameras: bool) -> None:
+        self.run, self.folder, self.simulated_cameras = run, storage.data, simulated_cameras
+        self.events = Events(time, self.add)
+        self._storage, self._disk, self._time = storage, disk, time
+        self._started_s = time.monotonic_s()
+        self._backlog = Backlog()
+        self._writer: StoreWriter | None = None
+        self._suspect = False
+        self._turn, self._has_news, self._retry = asyncio.Lock(), asyncio.Event(), asyncio.Event()
+
+    def add(self, record: Record) -> None:
+        self._backlog.add(record)
+        self._has_news.set()
+
+    async def open(self) -> None:
+        """Raises what waiting cannot mend: a wrong path, no permission, another daemon."""
+        try:
+            await self._open_writer()
+        except (DeviceFault, OSError, sqlite3.OperationalError) as error:
+            if isinstance(error, OSError) and error.errno not in (errno.ENOSPC, errno.EROFS, errno.EIO, errno.EDQUOT):
+                raise
+            self.events.failure("disk", error, CHECK_DISK)
+
+    async def keep_writing(self, supervisor: Supervisor) -> None:
+        backoff = Backoff()
+        while True:
+            await self._has_news.wait()
+            await asyncio.sleep(GATHER_S)
+            supervisor.expect("recorder", STUCK_S)
+            written = await self.flush()
+            supervisor.rest("recorder")
+            self.events.clear("recorder")
+            if written:
+                backoff.worked()
+            else:
+                await wait_for(self._retry, backoff.failed())
+
+    async def flush(self, ending: str | None = None) -> bool:
+        """Whether all that was added is now on the disk. The write is finished even if the caller is cancelled."""
+        return await asyncio.shield(self._flush(ending))
+
+    async def store_images(self, images: Sequence[ImageFile]) -> list[StoredFile]:
+        """Beside the flushing of fixes, which must not wait for this. Raises `DeviceFault` if they cannot be kept."""
+        try:
+            if self._writer is None:
+                await self.flush()
+            if self._writer is None:
+                raise DeviceFault(self.events.open["disk"].message)
+            await self._make_room(self._writer, sum(len(image.data) for image in images))
+            return await self._disk.perform(partial(self._write_images, images))
+        except (OSError, sqlite3.DatabaseError) as error:
+            self.events.failure("disk", error, CHECK_DISK)
+            raise DeviceFault(describe(error)) from error
+
+    async def read(self, work: Callable[[], Result]) -> Result:
+        return await self._disk.perform(work)
+
+    async def close(self, ending: str) -> None:
+        await self.flush(ending)
+        await self._close_writer()
+
+    async def _flush(self, ending: str | None) -> bool:
+        async with self._turn:
+            began_s = self._time.monotonic_s()
+            records: list[Record] = []
+            try:
+                writer = self._writer or await self._open_writer()
+                self._has_news.clear()
+                records = self._backlog.take()
+                await self._disk.perform(partial(writer.write, records, self._time.stamp(), ending))
+            except Exception as error:
+                self._backlog.put_back(records)
+                self._suspect = self._suspect or is_damage(error)
+                await self._close_writer()
+                self.events.failure("disk", error, *[CHECK_DISK] * isinstance(error, DISK_ERRORS))
+                return False
+            self._report(writer, self._time.monotonic_s() - began_s)
+            self._retry.set()
+            return True
+
+    def _report(self, writer: StoreWriter, took_s: float) -> None:
+        if took_s > SLOW_S:
+            self.events.hold("disk", f"the disk is slow: a write took {took_s:.0f} s", "If it lasts, replace the card")
+        else:
+            self.events.clear("disk")
+        if writer.refused:
+            self.events.hold("catalogue", writer.refused, "Send the console's bundle to the maintainers")
+        if self._backlog.dropped:
+            self.events.note("disk", f"{self._backlog.dropped} of the oldest records were lost while the disk was away")
+            self._backlog.dropped = 0
+
+    async def _open_writer(self) -> StoreWriter:
+        started = self._time.stamp(self._started_s)
+        opening = partial(StoreWriter, self.folder, self.run, started, self.simulated_cameras, self._suspect)
+        try:
+            self._writer = writer = await self._disk.perform(opening)
+        except sqlite3.DatabaseError as error:
+            if self._suspect or not is_damage(error):
+                raise
+            self._suspect = True
+            return await self._open_writer()
+        self._suspect = False
+        for note in writer.notes:
+            self.events.note("daemon", note)
+        return writer
+
+    async def _close_writer(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            with suppress(*DISK_ERRORS):
+                await asyncio.to_thread(writer.close)
+
+    async def _make_room(self, writer: StoreWriter, needed_bytes: int) -> None:
+        def short_bytes() -> float:
+            return self._storage.reserve_mb * 1e6 + needed_bytes - self._disk.free_bytes()
+
+        short = await self._disk.perform(short_bytes)
+        if short > 0 and self._storage.delete_oldest_images:
+            await self._disk.perform(partial(writer.delete_oldest_images, short + needed_bytes))
+            short = await self._disk.perform(short_bytes)
+        if short > 0:
+            remedy = "Skylines and bearings go on. Collect the data and free some space"
+            self.events.hold("space", "the disk is nearly full, so images are not kept", remedy)
+            raise DeviceFault("the disk is nearly full")
+        self.events.clear("space")
+
+    def _write_images(self, images: Sequence[ImageFile]) -> list[StoredFile]:
+        try:
+            return [store_file(self.folder, each.path, each.kind, each.data, each.details) for each in images]
+        except OSError:
+            for each in images:
+                with suppress(OSError):
+                    (self.folder / each.path).unlink()
+            raise

@@ -1,0 +1,36 @@
+"""The daemon as a system service: in real time, with signals, the control socket and systemd's watchdog."""
+
+import asyncio
+import signal
+from functools import partial
+
+from skyseam.device import control
+from skyseam.device.assembly import Assembly
+from skyseam.device.config.schema import Config
+from skyseam.device.daemon.core import Daemon
+from skyseam.device.daemon.requests import Requests
+from skyseam.device.daemon.server import serve
+from skyseam.drivers.notify import Notifier
+from skyseam.services.store.lock import FolderInUse
+
+
+async def run_service(config: Config) -> str:
+    """Until SIGTERM, Ctrl-C or the button. Returns how it ended."""
+    folder, notifier = config.storage.data, Notifier()
+    if control.answers(folder):  # the folder's lock says the same, but not while the disk is away
+        raise FolderInUse(folder)
+    daemon = Daemon(config, Assembly(config).devices())
+    for each in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(each, daemon.stop)
+    await daemon.start()
+    supervisor = daemon.supervisor
+    supervisor.start(
+        "control", partial(serve, folder, Requests(daemon).answer, partial(daemon.events.clear, "control"))
+    )
+    if notifier.watchdog_interval_s:
+        supervisor.start("watchdog", partial(supervisor.feed_watchdog, notifier, notifier.watchdog_interval_s))
+    notifier.ready()
+    try:
+        return await daemon.finish()
+    finally:
+        notifier.stopping()

@@ -1,0 +1,91 @@
+"""UTC as an offset from monotonic time, from the best source heard so far. The system clock is never set."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from skyseam.drivers.errors import InputError
+from skyseam.drivers.nmea import Fix
+from skyseam.drivers.protocols import Clock
+from skyseam.services.store.records import Stamp
+
+SOURCES = ("system", "manual", "inside gps", "ntp", "gps", "pps")  # worst first
+DOUBTED = SOURCES[:3]  # records stamped by these are corrected when a better source turns up
+STEP_S = 1.5  # less than this is a receiver's latency, or drift
+AGREEING_FIXES = 3  # one wrong date must not move the clock
+PULSE_MARGIN_S = 0.02
+
+
+@dataclass(frozen=True)
+class ClockChange:
+    source: str
+    offset_s: float
+    step_s: float
+    doubted_sources: tuple[str, ...]  # whose records are now known to need stamping again
+
+
+class Timekeeper:
+    def __init__(self, clock: Clock) -> None:
+        self.source = "ntp" if clock.synchronised() else "system"
+        self.listeners: list[Callable[[ClockChange], None]] = []
+        self._clock = clock
+        self._offset_s = self._system_offset_s()
+        self._heard_s: dict[str, deque[float]] = {"outside": deque(maxlen=10), "inside": deque(maxlen=10)}
+
+    @property
+    def is_known(self) -> bool:
+        return self.source != "system"
+
+    def monotonic_s(self) -> float:
+        return self._clock.monotonic_s()
+
+    def utc_s(self) -> float:
+        return self.monotonic_s() + self._offset_s
+
+    def stamp(self, monotonic_s: float | None = None) -> Stamp:
+        monotonic_s = self.monotonic_s() if monotonic_s is None else monotonic_s
+        return Stamp(monotonic_s, monotonic_s + self._offset_s, self.source)
+
+    def follow_system(self) -> None:
+        """Until there is anything better."""
+        self._adopt("ntp" if self._clock.synchronised() else "system", self._system_offset_s())
+
+    def set_by_hand(self, utc_s: float) -> None:
+        if SOURCES.index(self.source) > SOURCES.index("manual"):
+            raise InputError(f"the time already comes from {self.source}, which is better")
+        self._adopt("manual", utc_s - self.monotonic_s())
+
+    def hear(self, role: str, fix: Fix, arrived_s: float, pulse_s: float | None = None) -> None:
+        if not fix.dated:
+            return
+        heard_s, latest_s = self._heard_s[role], fix.utc_s - arrived_s
+        if heard_s and abs(latest_s - heard_s[-1]) > STEP_S:
+            heard_s.clear()
+        heard_s.append(latest_s)
+        if len(heard_s) < AGREEING_FIXES:
+            return
+        offset_s = max(heard_s)  # a sentence is only ever late
+        if role == "inside":
+            self._adopt("inside gps", offset_s)
+        elif pulse_s is not None and 0 <= arrived_s - pulse_s < 2:
+            # The pulse marks a whole second; the sentences, late by under one, say which.
+            self._adopt("pps", math.ceil(pulse_s + offset_s - PULSE_MARGIN_S) - pulse_s)
+        else:
+            self.source = "gps" if self.source == "pps" else self.source
+            self._adopt("gps", offset_s)
+
+    def _adopt(self, source: str, offset_s: float) -> None:
+        rank, step_s = SOURCES.index(source), offset_s - self._offset_s
+        if rank < SOURCES.index(self.source):
+            return
+        is_news = abs(step_s) > STEP_S or (self.source in DOUBTED and source != self.source) or source == "manual"
+        self.source, self._offset_s = source, offset_s
+        if is_news:
+            # A second setting by hand corrects the first. Nothing says which side of a step in another source is right.
+            doubted = DOUBTED[: rank + (source == "manual")]
+            for listener in self.listeners:
+                listener(ClockChange(source, offset_s, step_s, doubted))
+
+    def _system_offset_s(self) -> float:
+        return self._clock.system_utc_s() - self.monotonic_s()

@@ -1,0 +1,75 @@
+"""A data folder's contents as files for other programs. Each is streamed, so a year takes no more memory than a day."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.errors import InputError
+from skyseam.services.files.csv_out import Columns, iso_times, write_chunks, write_table
+from skyseam.services.store.reader import DataFolder, StoredSkyline
+
+SKYLINE_HEADER = ("time", "azimuth_deg", "elevation_deg", "confidence", "at_least", "north", "flags", "simulated")
+WHOLE_NUMBERS = ("number", "count", "branches", "dropped")
+YES_OR_NO = ("open", "accepted")
+
+
+def write_timed_table(folder: DataFolder, table: str, out: Path) -> int:
+    simulated = dict(folder.database.execute("SELECT id, simulated FROM runs").fetchall())
+    # The row is only as real as the devices that it came from.
+    sources = {"outside", "inside"} if table in ("bearings", "glare") else {"uv", "green", "forward", "board"}
+    simulated_runs = [run for run, devices in simulated.items() if sources.intersection(devices.split(","))]
+
+    def columns(block: dict[str, Array]) -> Columns:
+        run, time, monotonic_s, source = (block.pop(name) for name in ("run", "utc_s", "monotonic_s", "time_source"))
+        block |= {name: block[name].astype(int) for name in WHOLE_NUMBERS if name in block}
+        block |= {name: block[name] > 0 for name in YES_OR_NO if name in block}
+        provenance = {"time_source": source, "run": run.astype(int), "monotonic_s": monotonic_s}
+        return {"time": time, **block, **provenance, "simulated": np.isin(run, simulated_runs)}
+
+    chunks = map(columns, folder.blocks(table))
+    first = next(chunks)
+    return write_chunks(out, list(first), chain([first], chunks))
+
+
+def write_skylines(skylines: Iterable[StoredSkyline], out: Path) -> int:
+    def chunks() -> Iterator[Columns]:
+        for each in skylines:
+            same = {
+                "time": iso_times(np.array([each.utc_s]))[0],
+                "north": "true" if each.north_known else "relative",
+                "flags": " ".join(each.flags),
+                "simulated": each.simulated,
+            }
+            yield {name: np.full(len(each.at_least), value) for name, value in same.items()} | {
+                "azimuth_deg": each.azimuth_deg,
+                "elevation_deg": each.elevation_deg.astype(float).round(3),
+                "confidence": each.confidence.astype(float).round(2),
+                "at_least": each.at_least,
+            }
+
+    return write_chunks(out, SKYLINE_HEADER, chunks())
+
+
+def write_slots(folder: DataFolder, out: Path) -> int:
+    stretches = folder.completeness()
+    return write_table(
+        out,
+        {
+            "time": np.array([each.first_utc_s for each in stretches]),
+            "last_time": iso_times(np.array([each.last_utc_s for each in stretches])),
+            "slots": [each.slots for each in stretches],
+            "outcome": [each.outcome for each in stretches],
+        },
+    )
+
+
+def write_map(folder: DataFolder, out: Path) -> int:
+    from skyseam.services.places.route import RouteRecogniser
+
+    if not len(places := RouteRecogniser.restored(folder.place_records()).map):
+        raise InputError(f"{folder.path} holds no places. Only route mode records them")
+    places.save(out)
+    return len(places)

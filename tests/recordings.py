@@ -1,0 +1,42 @@
+"""Data folders made by the real daemon on the simulated rig, in fast time."""
+
+import asyncio
+from datetime import datetime
+
+from skyseam.device.config.load import load_config
+from skyseam.device.daemon.fast import boot, running
+from skyseam.drivers.sim.time import run_fast
+
+QUICK = ("sim.size=[160, 120]", "panel.driver=none")
+SLOW_RECEIVERS = ("sim.fix_interval_s=10", "gps.outside.silence_s=25", "gps.inside.silence_s=25")
+
+
+def unix(when):
+    return datetime.fromisoformat(when).timestamp()
+
+
+def simulated_config(folder, *settings):
+    is_station = not any(setting.startswith("mode=") for setting in settings)
+    return load_config(None, True, (*QUICK, *SLOW_RECEIVERS * is_station, *settings), folder)
+
+
+def play(folder, start, script, *settings, clock_error_s=0.0):
+    """Run `await script(daemon, simulation)` beside a daemon, and return what it returns."""
+    config = simulated_config(folder, *settings)
+
+    async def main():
+        simulation = boot(config, unix(start), clock_error_s=clock_error_s)
+        async with running(config, simulation) as daemon:
+            return await script(daemon, simulation)
+
+    return run_fast(main())
+
+
+def record(folder, start, seconds, *settings, clock_error_s=0.0):
+    """Returns the simulation, which knows the truth."""
+
+    async def wait(daemon, simulation):
+        await asyncio.sleep(seconds)
+        return simulation
+
+    return play(folder, start, wait, *settings, clock_error_s=clock_error_s)
