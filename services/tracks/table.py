@@ -90,8 +90,8 @@ def _read(path: Path, required: tuple[str, ...], choices: Choices) -> Table:
     except HeaderError as error:
         remedy = ". For other headings: skyseam track --column NAME=HEADING" if "lat" in required else ""
         raise InputError(f"{error}{remedy}") from None
-    first = [table.text(name)[0] for name in required if len(table)]
-    is_units = not any(map(str.isdigit, "".join(first))) and not all(map(is_empty, first))
+    first = [cells[0] for cells in table.columns.values() if cells and not is_empty(cells[0])]
+    is_units = bool(first) and not re.search(r"\d", "".join(first))
     return _with_units_in_headings(table) if is_units else table
 
 

@@ -92,6 +92,7 @@ SPELLINGS = {
     "unix ms": csv_text("timestamp\tlat\tlng\taltitude\tspeed", "{ms}\t{lat}\t-70.25\t762\t{kmh}"),
     "hemispheres": csv_text("UTC,Latitude,N/S,Longitude,E/W,Height,Speed", "{t:%D %r},{south},S,70°15',W,762,{mps}"),
     "units row": csv_text("time,lat,lon,alt,speed\nUTC,deg,deg,ft,knots", "{t:%F %T},{lat},-70.25,2500,{kt}"),
+    "some units": csv_text("time,lat,lon,alt_m,speed\n,,,m,km/h", "{t:%F %T},{lat},-70.25,762,{kmh}"),
     "gpx 1.0": gpx_text(),
     "gpx in the wrong unit": gpx_text("<speed>{kt}</speed>"),
     "gpx with a null date": gpx_text().replace(
