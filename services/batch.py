@@ -59,23 +59,26 @@ def run_resumable(
     workers: Workers,
     journal: Path,
     settings: str,
-    still_there: Callable[[Path], bool] = lambda path: True,
+    output: Callable[[Path], Path] | None = None,
 ) -> Iterator[Outcome[Path, Row]]:
     """`run_batch` over files, with each row kept in a journal so that a second run skips what is done.
 
-    A row is used again while its file, `settings` and the version are unchanged, and its output is `still_there`.
+    A row is used again while its file, `settings` and the version are unchanged, and its `output` file is still its own.
     """
     made_with = f"{version('skyseam')} {settings}"
+
+    def name(path: Path) -> str:
+        return ascii((output(path) if output else path).resolve())
 
     def key(path: Path) -> str:
         stat = path.stat()
         return f"{stat.st_size} {stat.st_mtime_ns} {made_with} {path.resolve()!a}"
 
     def recall(path: Path) -> Row | None:
-        if not (path.exists() and still_there(path)):
+        if not path.exists() or (output and not output(path).exists()):
             return None
         found = done.execute(
-            "SELECT row FROM done WHERE name = ? AND key = ?", (ascii(path.stem), key(path))
+            "SELECT row FROM done WHERE name = ? AND key = ?", (name(path), key(path))
         ).fetchone()
         return json.loads(found[0]) if found else None
 
@@ -88,7 +91,7 @@ def run_resumable(
         )
         for outcome in run_batch(job, paths, workers, recall):
             if outcome.result is not None and not outcome.resumed:
-                row = (ascii(outcome.item.stem), key(outcome.item), json.dumps(outcome.result))
+                row = (name(outcome.item), key(outcome.item), json.dumps(outcome.result))
                 done.execute("REPLACE INTO done VALUES (?, ?, ?)", row)
             yield outcome
 

@@ -115,6 +115,8 @@ def _refuse_to_overwrite_input(context: click.Context) -> None:
         values = [context.params.get(p.name or "") for p in context.command.params if p.type in kinds]
         return [path for value in values for path in (value if isinstance(value, tuple) else [value]) if path]
 
+    if len({path.resolve() for path in given(NEW_FILE)}) < len(given(NEW_FILE)):
+        raise click.UsageError("two outputs have the same name. Give each its own")
     for output in filter(Path.exists, given(NEW_FILE, NEW_FOLDER)):
         if any(output.samefile(source) for source in given(EXISTING, EXISTING_FILE, EXISTING_FOLDER)):
             raise click.UsageError(f"{output} is also an input. Write the result somewhere else")

@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from skyseam.device.wording import Facts, when
 
@@ -15,7 +16,7 @@ def skyline_lines(cells: Facts) -> Iterator[str]:
     elevations, confidences = array("f", cells["elevation_deg"]), cells["confidence"]
     edges = [round(index * len(elevations) / COLUMNS) for index in range(COLUMNS + 1)]
     columns = []
-    for start, end in zip(edges, edges[1:], strict=False):
+    for start, end in pairwise(edges):
         known = sorted(each for each in elevations[start:end] if math.isfinite(each))
         leaves = any(cells["at_least"][index // 8] >> (7 - index % 8) & 1 for index in range(start, end))
         is_sure = sum(confidences[start:end]) >= 128 * (end - start)

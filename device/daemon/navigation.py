@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections import deque
+from dataclasses import fields
 from typing import Any
 
 from skyseam.device.daemon.context import Context
@@ -35,7 +36,7 @@ class Navigation:
             from skyseam.services.glare.model import load_predictor
 
             self._predictor = load_predictor(flight.glare_model)
-        self._live = LiveBearing(self._wind)
+        self._live = self._new_filter()
         self._fixes: deque[tuple[str, Fix, float]] = deque(maxlen=WAITING_FIXES)
         self._has_fixes, self._has_bearing = asyncio.Event(), asyncio.Event()
         self._last: tuple[Bearing, float] | None = None
@@ -56,7 +57,7 @@ class Navigation:
 
     async def run(self) -> None:
         context = self._context
-        self._live = LiveBearing(self._wind)
+        self._live = self._new_filter()
         while True:
             if context.config.mode == "station":  # nobody is waiting for a row from a slow receiver
                 await self._has_fixes.wait()
@@ -88,11 +89,16 @@ class Navigation:
     def state(self) -> dict[str, Any]:
         bearing = self.bearing
         return {
-            "bearing": bearing and vars(bearing),
+            "bearing": bearing and _plain(bearing),
             "glare": self._glare if bearing else [],
             "offset_s": self._live.offset_s,
             "separation_m": self._live.separation_m,
         }
+
+    def _new_filter(self) -> LiveBearing:
+        if self._context.config.mode == "flight":
+            return LiveBearing(self._wind)
+        return LiveBearing(flying_mps=math.inf)  # wheels go where they point, whatever the wind
 
     def _last_pulse_s(self) -> float | None:
         try:
@@ -105,7 +111,7 @@ class Navigation:
 
     def _publish(self, row: Bearing) -> None:
         now_s = self._context.time.monotonic_s()
-        values = dict(vars(row))
+        values = _plain(row)
         stamp = Stamp(now_s, values.pop("utc_s"), "gps")
         self._context.recorder.add(Row("bearings", stamp, values))
         self._last = row, now_s
@@ -117,7 +123,7 @@ class Navigation:
     def _foresee_glare(self, row: Bearing) -> list[dict[str, Any]]:
         if not self._mounts or row.heading_deg is None:
             return []
-        known = {name: math.nan if value is None else value for name, value in vars(row).items()}
+        known = {name: math.nan if value is None else value for name, value in _plain(row).items()}
         aircraft = known["utc_s"], known["lat"], known["lon"], known["heading_deg"]
         air = known["wind_mps"], known["wind_from_deg"], self._context.config.flight.cloud_cover
         glare = glare_ahead(*aircraft, self._mounts, known["bank_deg"], *air, predictor=self._predictor)
@@ -125,3 +131,7 @@ class Navigation:
         return [
             {"camera": mount.name, "level": level, "glare": grade} for mount, level, grade in graded if grade in GRADES
         ]
+
+
+def _plain(row: Bearing) -> dict[str, Any]:
+    return {field.name: getattr(row, field.name) for field in fields(row)}

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from skyseam.device.daemon.context import Context
@@ -47,7 +48,7 @@ class Receiver:
     def state(self) -> dict[str, Any]:
         now_s, fix = self._context.time.monotonic_s(), None
         if self._last_fix and now_s - self._last_fix[1] < self._settings.silence_s:
-            fix = vars(self._last_fix[0])
+            fix = asdict(self._last_fix[0])
         return {
             "port": self._settings.port if self._settings.driver != "sim" else "simulated",
             "baud": self._bauds[0],

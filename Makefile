@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint bench soak install uninstall clean
+
+demo: .venv/.base
+	$(BIN)/skyseam demo --out demo
+
+test: .venv/.development
+	$(BIN)/pytest --quiet --numprocesses auto
+
+lint: .venv/.development
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# One area alone: make bench AREAS=imaging
+bench: .venv/.development
+	$(BIN)/python -m bench $(AREAS)
+
+soak: .venv/.base
+	$(BIN)/python -m bench.soak
+
+install:
+	systemd/install.sh
+
+uninstall:
+	systemd/install.sh uninstall
+
+clean:
+	rm -rf .venv build dist demo *.egg-info
+
+.venv/.base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+# picamera2 runs over a simulated libcamera in the tests; its own dependencies exist only on a Pi.
+.venv/.development: .venv/.base
+	$(PIP) --editable '.[cluster,era5,fast,train,test,lint]'
+	$(PIP) --no-deps picamera2 pidng
+	touch $@

@@ -1,0 +1,41 @@
+"""`skyseam demo`."""
+
+import shutil
+from pathlib import Path
+
+import click
+
+from skyseam.device.commands.common import NEW_FOLDER, Summary, command, progress
+from skyseam.drivers.errors import InputError
+
+MARKER = ".made-by-demo"
+
+
+@command("skyseam demo --out demo")
+@click.option("--out", type=NEW_FOLDER, default=Path("demo"), help="An earlier demo here is replaced.")
+@click.option("--hours", type=click.FloatRange(0.25, 24), default=24.0, help="Of the station's day, about noon.")
+def demo(out: Path, hours: float) -> Summary:
+    """Run the real daemon on the simulated rig in fast time: a station's day, then a short flight.
+
+    Prints how far the results are from the simulator's truth. That is no measure of accuracy on real scenes.
+    """
+    from skyseam.device.demo import short_flight, station_day
+    from skyseam.services.report.page import write_report
+
+    _clear(out)
+    summary = {"station": station_day(out, hours, progress), "flight": short_flight(out, progress)}
+    for name, figures in summary.items():
+        write_report(out / name, out / f"{name}.html")
+        figures |= {"data": out / name, "report": out / f"{name}.html"}
+    return {"simulated": True, **summary}
+
+
+def _clear(out: Path) -> None:
+    """Only what an earlier demo made is ever deleted."""
+    if out.exists() and any(out.iterdir()) and not (out / MARKER).exists():
+        raise InputError(f"{out} holds other files. Give the demo a new folder with --out")
+    for name in ("station", "flight"):
+        if (out / name).exists():
+            shutil.rmtree(out / name)
+    out.mkdir(parents=True, exist_ok=True)
+    (out / MARKER).touch()
