@@ -1,10 +1,41 @@
-"""The default method."""
+"""The default method: measure cues, cut the open sky out of a coarse grid, then settle each pixel."""
+
+import cv2
+import numpy as np
 
 from skyseam.drivers.arrays import Array
-from skyseam.services.skyline.thresholds import local_sky, to_levels
+from skyseam.services.skyline.cells import Cells, lowest
+from skyseam.services.skyline.cues import measure
+from skyseam.services.skyline.pixels import sky_pixels
+from skyseam.services.skyline.regions import open_sky
 from skyseam.services.skyline.view import View
+
+OVERLAP = 1 / 16  # of a panorama, repeated at each end so that the seam has neighbours
 
 
 def default_sky(view: View) -> Array:
-    levels = to_levels(view.uv, float(view.uv.min()), float(view.uv.max()))
-    return local_sky(levels, view.valid & ~view.clipped, 5, None, view.wraps) | (view.valid & view.clipped)
+    height, width = view.uv.shape
+    if not view.valid.any():
+        return view.valid
+    whole = view if view.valid.all() else _without_struts(view)
+    # The grid of cells starts from the scene's own darkest column, so that turning the rig changes nothing.
+    first = int(whole.uv.sum(axis=0, dtype=float).argmin()) if view.wraps else 0
+    margin = round(OVERLAP * width) if view.wraps else 0
+    columns = np.arange(first - margin, first + width + margin) % width
+    cells = Cells.over(height, len(columns))
+    laid_out = whole.rearranged(lambda plane: cells.padded(plane.take(columns, axis=1)))
+    cues = measure(laid_out, cells, 360 / width if view.wraps else None)
+    sky, sure = open_sky(cues)
+    if not sky.any():
+        return np.zeros_like(view.valid)
+    found = sky_pixels(cues, sky, sure)[:height, margin : margin + width]
+    return np.asarray(np.roll(found, first, axis=1) & view.valid)
+
+
+def _without_struts(view: View) -> View:
+    """Each hidden pixel takes the value of the nearest one in view, so that struts neither form nor break outlines."""
+    clear = lowest(view.valid, 3)
+    clear = clear if clear.any() else view.valid
+    _, labels = cv2.distanceTransformWithLabels((~clear).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
+    nearest = np.flatnonzero(clear).take(labels.astype(np.intp) - 1)
+    return view.rearranged(lambda plane: plane.take(nearest))

@@ -1,13 +1,16 @@
-"""From a panorama to its skyline."""
+"""From a panorama, or any upright view, to its skyline."""
 
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from skyseam.drivers.arrays import Array
 from skyseam.services.optics.panorama import Panorama
+from skyseam.services.skyline.flags import doubts
 from skyseam.services.skyline.method import Default, Method
+from skyseam.services.skyline.profile import Profile, trace
 from skyseam.services.skyline.view import View
+
+CONFIDENT = 0.5
+DOUBTED = 0.2  # what is left of the confidence in a flagged image
 
 
 @dataclass(frozen=True)
@@ -16,16 +19,29 @@ class Skyline:
 
     mask: Array  # True for sky
     elevation_deg: Array  # of the highest ground; NaN where unknown
-    confidence: Array  # 0 to 1
+    confidence: Array  # 0 to 1. From `CONFIDENT` up, a column can be relied on
     at_least: Array  # True where the ground leaves the top of the view, so that the skyline may be higher
-    flags: tuple[str, ...] = ()  # reasons to doubt the whole
+    flags: tuple[str, ...] = ()  # reasons to doubt the whole, and `no_green` if a method that needs it had to give way
 
 
-def find_skyline(panorama: Panorama, method: Method) -> Skyline:
-    deg_per_row = (panorama.top_deg - panorama.bottom_deg) / len(panorama.uv)
-    view = View(panorama.uv, panorama.green, panorama.valid, panorama.clipped, True, panorama.top_deg / deg_per_row)
-    mask = (Default() if method.needs_green and view.green is None else method).sky(view)
-    ground = view.valid & ~mask
-    known, row = ground.any(axis=0), ground.argmax(axis=0)
-    elevation_deg = np.where(known, panorama.top_deg - row * deg_per_row, np.nan)
-    return Skyline(mask, elevation_deg, known.astype(float), known & (row == 0))
+def find_skyline(panorama: Panorama, method: Method, sun_is_up: bool = False) -> Skyline:
+    """`sun_is_up` says that it is known to be day, when darkness means that the lens is covered."""
+    view = panorama_view(panorama)
+    mask, profile, flags = examine(view, method, sun_is_up)
+    deg_per_row = (panorama.top_deg - panorama.bottom_deg) / len(mask)
+    return Skyline(mask, panorama.top_deg - profile.row * deg_per_row, profile.confidence, profile.at_least, flags)
+
+
+def panorama_view(panorama: Panorama) -> View:
+    horizon_row = len(panorama.uv) * panorama.top_deg / (panorama.top_deg - panorama.bottom_deg)
+    return View(panorama.uv, panorama.green, panorama.valid, panorama.clipped, True, horizon_row, panorama.noise_floor)
+
+
+def examine(view: View, method: Method, sun_is_up: bool = False) -> tuple[Array, Profile, tuple[str, ...]]:
+    """The mask, the profile and the flags."""
+    gives_way = method.needs_green and view.green is None
+    mask = (Default() if gives_way else method).sky(view)
+    profile = trace(view, mask)
+    if flags := doubts(view, mask, profile, sun_is_up):
+        profile = replace(profile, confidence=DOUBTED * profile.confidence)
+    return mask, profile, flags + ("no_green",) * gives_way

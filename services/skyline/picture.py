@@ -5,12 +5,44 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.services.optics.panorama import Panorama
-from skyseam.services.skyline.find import Skyline
+from skyseam.services.skyline.cells import highest, rank
+from skyseam.services.skyline.find import CONFIDENT, Skyline
 from skyseam.services.skyline.thresholds import to_levels
+
+# Blue, green, red. They stay apart for colour-blind readers.
+SKY_TINT = (1.0, 0.82, 0.6)
+LINE = (0, 130, 255)
+DOUBTFUL_LINE = (130, 235, 255)
+HIDDEN = (70, 0, 70)
+
+
+def draw_mask(log: Array, sky: Array, valid: Array) -> Array:
+    """The image in grey, with its sky in blue and what is hidden in purple."""
+    shown = log[valid] if valid.any() else log
+    grey = to_levels(log, rank(shown, 0.005) - 0.3, rank(shown, 0.95) + 0.2)
+    picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+    tinted = cv2.merge([cv2.convertScaleAbs(grey, alpha=0.8 * share, beta=50 * share) for share in SKY_TINT])
+    np.copyto(picture, tinted, where=sky[..., None])
+    picture[~valid] = HIDDEN
+    return picture
+
+
+def draw_outline(log: Array, sky: Array, valid: Array) -> Array:
+    """`draw_mask`, with a line wherever sky meets ground."""
+    picture = draw_mask(log, sky, valid)
+    picture[highest(sky, 3) & ~sky & valid] = LINE
+    return picture
 
 
 def draw_skyline(panorama: Panorama, skyline: Skyline) -> Array:
-    """BGR, of the panorama's size."""
-    picture = cv2.cvtColor(to_levels(panorama.uv, *np.percentile(panorama.uv, [1, 99]).tolist()), cv2.COLOR_GRAY2BGR)
-    picture[1:][skyline.mask[1:] != skyline.mask[:-1]] = (0, 140, 255)
+    """BGR, of the panorama's size. The profile is orange, or pale yellow where it is in doubt."""
+    picture = draw_mask(panorama.uv, skyline.mask, panorama.valid)
+    height, width = skyline.mask.shape
+    rows = height * (panorama.top_deg - skyline.elevation_deg) / (panorama.top_deg - panorama.bottom_deg) - 0.5
+    points = np.column_stack([np.arange(width), np.maximum(rows, 0)])
+    pieces, is_sure = np.stack([points[:-1], points[1:]], axis=1), skyline.confidence[1:] >= CONFIDENT
+    known = np.isfinite(pieces).all(axis=(1, 2))
+    for chosen, colour in ((known & ~is_sure, DOUBTFUL_LINE), (known & is_sure, LINE)):
+        sixteenths = np.rint(16 * pieces[chosen]).astype(np.int32)
+        cv2.polylines(picture, list(sixteenths), False, colour, 1, cv2.LINE_AA, shift=4)
     return picture

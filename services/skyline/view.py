@@ -1,6 +1,9 @@
 """What every method looks at."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from skyseam.drivers.arrays import Array
 
@@ -13,5 +16,19 @@ class View:
     green: Array | None
     valid: Array  # False where something else is in the way, or there is no image
     clipped: Array  # True where `uv` is saturated
-    wraps: bool = False  # the last column adjoins the first
+    wraps: bool = False  # it spans 360 degrees, and the last column adjoins the first
     horizon_row: float | None = None  # where the elevation is zero, in rows from the top edge, if that is known
+    noise_floor: float | None = None  # the value of `uv` that equals the sensor's noise, if that is known
+
+    def rearranged(self, change: Callable[[Array], Array]) -> "View":
+        """With `change` applied to each plane, masks included."""
+        green = None if self.green is None else change(self.green)
+        return replace(self, uv=change(self.uv), green=green, valid=change(self.valid), clipped=change(self.clipped))
+
+    def resampled(self, change: Callable[[Array], Array]) -> "View":
+        """The same for a `change` that interpolates. It sets the horizon aside, since that may have moved."""
+
+        def either(plane: Array) -> Array:
+            return change(plane.view(np.uint8) * np.uint8(255)) > 127 if plane.dtype == bool else change(plane)
+
+        return replace(self.rearranged(either), horizon_row=None)

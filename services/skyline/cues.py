@@ -1,0 +1,94 @@
+"""The measurements that the default method goes by. All are differences of logarithms, so exposure cancels."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.services.skyline.cells import Cells, highest, lowest, rank
+from skyseam.services.skyline.view import View
+
+FLOOR = 3.5  # this far below the sky, detail is noise and stray light
+CEILING = 3.0  # this far above it lie only the sun, its flare and lamps
+USUAL_NOISE = 0.04  # the slope that noise may give a pixel before all contrast is trusted less
+MOST_NOISE = 0.15
+PHOTO_DEG_PER_PX = 0.1
+BRIGHTENING_WEIGHT = 0.3  # the top of a cloud is sharp too, but it is brighter than what lies above it
+HORIZON_MARGIN = 0.01
+BOTTOM = 0.97
+
+
+@dataclass(frozen=True)
+class Cues:
+    cells: Cells
+    # For each pixel:
+    level: Array  # UV against the bright part of the sky
+    tint: Array  # UV against green
+    clipped: Array
+    # For each cell:
+    cell_level: Array
+    cell_tint: Array
+    edge: Array  # the steepest slope of the level
+    texture: Array  # its mean slope
+    outline: Array  # the steepest slope that is sharp, and darkens downward, as an outline does
+    too_low: Array  # True where there can be no sky
+    open_depth: float  # down to here, the view looks nearly straight up
+    far_rows: slice | None  # the rows of pixels just above the horizon, where distant hills stand
+    panoramic: bool
+
+
+def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
+    height = len(view.uv)
+    bright = rank(view.uv[: height // 2 : 4, ::4], 0.8)
+    level = _compressed(view.uv - bright)
+    green = level if view.green is None else _compressed(view.green - rank(view.green[: height // 2 : 4, ::4], 0.8))
+    tint: Array = cv2.GaussianBlur(level - green, (5, 5), 1.2)
+    slope, darkens = _slopes(level)
+    if view.green is not None and view.clipped.any():
+        green_slope, green_darkens = _slopes(green)
+        only_in_green = highest(view.clipped, 3) & green_darkens & (green_slope > slope)
+        slope, darkens = np.where(only_in_green, green_slope, slope), darkens | only_in_green
+
+    edge = cells.peak(slope)
+    trust = 1 / float(np.hypot(1, min(rank(edge[: len(edge) // 3], 0.2), MOST_NOISE) / USUAL_NOISE))
+    # A cloud's edge is soft, so it is steeper in coarser pixels. An outline is a step in any.
+    weight = trust * (PHOTO_DEG_PER_PX / (deg_per_px or PHOTO_DEG_PER_PX)) ** 0.5
+    sharp = slope - 0.9 * highest(lowest(slope, 5), 5)
+    sharp *= np.float32(BRIGHTENING_WEIGHT) + np.float32(1 - BRIGHTENING_WEIGHT) * darkens
+    level *= trust
+    tint *= trust
+
+    lowest_sky, open_depth, far_rows = BOTTOM, 0.04, None
+    if view.horizon_row is not None:
+        lowest_sky = min(view.horizon_row / height + HORIZON_MARGIN, BOTTOM)
+        if deg_per_px:
+            open_depth = max((view.horizon_row - 55 / deg_per_px) / height, open_depth)
+            first = int(np.clip(view.horizon_row - 7 / deg_per_px, 0, height - 1))
+            far_rows = slice(first, height)
+    return Cues(
+        cells,
+        level,
+        tint,
+        view.clipped,
+        cell_level=cells.mean(level),
+        cell_tint=cells.mean(tint),
+        edge=weight * edge,
+        texture=weight * cells.mean(slope),
+        outline=weight * cells.peak(sharp),
+        too_low=np.broadcast_to(cells.depth > lowest_sky, cells.shape),
+        open_depth=open_depth,
+        far_rows=far_rows,
+        panoramic=deg_per_px is not None,
+    )
+
+
+def _compressed(log: Array) -> Array:
+    return np.asarray(np.log(np.exp(np.clip(log, -20, CEILING)) + np.float32(np.exp(-FLOOR))))
+
+
+def _slopes(image: Array) -> tuple[Array, Array]:
+    """The change a pixel, and whether it darkens downward."""
+    smooth = cv2.GaussianBlur(image, (3, 3), 0.7)
+    across, down = cv2.Sobel(smooth, -1, 1, 0, scale=1 / 8), cv2.Sobel(smooth, -1, 0, 1, scale=1 / 8)
+    return cv2.magnitude(across, down), down < 0

@@ -1,0 +1,61 @@
+"""Reasons to doubt a whole image."""
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.services.skyline.cells import highest, lowest, rank
+from skyseam.services.skyline.profile import Profile
+from skyseam.services.skyline.view import View
+
+SAMPLES = 20_000
+# Contrasts are in log irradiance.
+LEAST_SIGNAL = np.log(8)  # of the sky over the sensor's noise
+MOST_GRAIN = 0.15  # from pixel to pixel in the sky, which tells the same where that noise is not known
+LAMPS = 3.0  # by day, no ground outshines the sky by this much
+FOG_STEP = 0.9  # the usual contrast of the skyline is below this in fog,
+FOG_SHADING, FOG_TINT = 0.4, 0.08  # and the sky varies by less than these in brightness and in colour
+VEILED_STEP = 0.8  # behind dew, even the nearest things have less contrast than this
+BLURRED = 0.4  # a skyline's sharpness is 1 for a step and 0.27 for a ramp
+LEAST_SHARE = 0.003
+
+
+def doubts(view: View, sky: Array, profile: Profile, sun_is_up: bool) -> tuple[str, ...]:
+    """The first that applies of capped, dark, saturated, no_sky, no_ground, fog and dew."""
+    stride = max(round((sky.size / SAMPLES) ** 0.5), 1)
+    valid, in_sky = view.valid[::stride, ::stride], lowest(sky, 3)[::stride, ::stride]
+    if not valid.any():
+        return ("no_sky",)
+    uv, clipped = view.uv[::stride, ::stride], view.clipped[::stride, ::stride][valid]
+    has_sky = in_sky.sum() > LEAST_SHARE * valid.sum()
+    if _is_dark(view, stride, in_sky if has_sky else valid & (uv >= rank(uv[valid], 0.5))):
+        return ("capped",) if sun_is_up else ("dark",)
+    if clipped.mean() > 0.8 or clipped[-len(clipped) // 4 :].mean() > 0.5:
+        return ("saturated",)
+    if not has_sky:
+        return ("no_sky",)
+    edges = np.isfinite(profile.step)
+    if not edges.any():
+        return () if profile.at_least.any() else ("no_ground",)
+    tint = uv * 0 if view.green is None else uv - view.green[::stride, ::stride]
+    is_grey = _spread(uv[in_sky]) < FOG_SHADING and _spread(tint[in_sky]) < FOG_TINT and clipped.mean() < 0.05
+    if is_grey and rank(profile.step[edges], 0.5) < FOG_STEP:
+        return ("fog",)
+    local = ((highest(view.uv, 3) - lowest(view.uv, 3)) * lowest(view.valid, 5))[::stride, ::stride]
+    if rank(profile.sharpness[edges], 0.5) < BLURRED or rank(local, 0.997) < VEILED_STEP:
+        return ("dew",)
+    return ()
+
+
+def _is_dark(view: View, stride: int, bright: Array) -> bool:
+    uv = view.uv[::stride, ::stride]
+    level = rank(uv[bright], 0.5)
+    if (uv[~bright] > level + LAMPS).sum() > 0.02 * uv.size:
+        return True
+    if view.noise_floor is not None:
+        return bool(level < view.noise_floor + LEAST_SIGNAL)
+    grain = abs(uv - np.roll(view.uv[::stride], 1, axis=1)[:, ::stride])
+    return rank(grain[bright], 0.5) > MOST_GRAIN
+
+
+def _spread(values: Array) -> float:
+    return rank(values, 0.9) - rank(values, 0.1)

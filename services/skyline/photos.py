@@ -1,0 +1,95 @@
+"""Image files as log irradiance. Blue stands in for UV."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.errors import InputError
+from skyseam.services.files.images import read_image
+from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
+from skyseam.services.optics.panorama import Panorama
+from skyseam.services.skyline.cells import rank
+from skyseam.services.skyline.view import View
+
+ENCODINGS = ("auto", "srgb", "linear", "log")
+CLIPPED_SHARE = 253.5 / 255  # compression leaves a saturated area a little below white
+SRGB_NOISE_SHARE = 10 / 255
+LARGEST_LOG = 60.0
+
+
+def read_view(path: Path, projection: str = "flat", encoding: str = "auto") -> View:
+    """A flat photo or a panorama, at the file's size."""
+    view = decode(read_image(path), path, encoding)
+    return as_panorama(view, *usual_elevations_deg(view)) if projection == "panorama" else view
+
+
+def read_panorama(path: Path) -> Panorama:
+    view = read_view(path)
+    bottom_deg, top_deg = usual_elevations_deg(view)
+    return Panorama(view.uv, view.green, view.valid, view.clipped, top_deg, bottom_deg, view.noise_floor)
+
+
+def decode(image: Array, path: Path, encoding: str = "auto") -> View:
+    """A grey image has no green. Pixels that are not finite are not valid."""
+    bands = [image] if image.ndim == 2 else [image[..., 0], image[..., 1]]
+    if len(bands) == 2 and np.array_equal(bands[0], bands[1]):
+        bands.pop()
+    valid = np.isfinite(bands[0]) & np.isfinite(bands[-1])
+    if not valid.any():
+        raise InputError(f"{path}: no pixel holds a number")
+    if not valid.all():
+        bands = [np.where(valid, band, band[valid].min()) for band in bands]
+    white = np.iinfo(image.dtype).max if image.dtype.kind in "ui" else None
+    clipped = bands[0] > CLIPPED_SHARE * white if white else np.zeros_like(valid)
+    noise_floor = None
+    match _usual_encoding(image, bands[0], path) if encoding == "auto" else encoding:
+        case "srgb":
+            logs = [_from_srgb(band.astype(np.float32) / np.float32(white or 1)) for band in bands]
+            noise_floor = float(_from_srgb(np.array(SRGB_NOISE_SHARE)))
+        case "linear":
+            logs = [_from_linear(band.astype(np.float32)) for band in bands]
+        case _:
+            logs = [band.astype(np.float32) for band in bands]
+    return View(logs[0], logs[1] if len(logs) == 2 else None, valid, clipped, noise_floor=noise_floor)
+
+
+def usual_elevations_deg(view: View) -> tuple[float, float]:
+    """The bottom and top of a panorama of this shape: the instrument's own strip, or else even about the horizon."""
+    span_deg = 360 * view.uv.shape[0] / view.uv.shape[1]
+    if abs(span_deg - (TOP_DEG - BOTTOM_DEG)) < 1:
+        return BOTTOM_DEG, TOP_DEG
+    return -min(span_deg / 2, 90), min(span_deg / 2, 90)
+
+
+def as_panorama(view: View, bottom_deg: float, top_deg: float) -> View:
+    horizon_row = len(view.uv) * top_deg / (top_deg - bottom_deg)
+    return View(view.uv, view.green, view.valid, view.clipped, True, horizon_row, view.noise_floor)
+
+
+def reduced(view: View, most_pixels: int) -> View:
+    """The view itself, or a smaller one if it has more pixels than this."""
+    height, width = view.uv.shape
+    if height * width <= most_pixels:
+        return view
+    scale = (most_pixels / (height * width)) ** 0.5
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    return view.resampled(lambda plane: cv2.resize(plane, size, interpolation=cv2.INTER_AREA))
+
+
+def _usual_encoding(image: Array, band: Array, path: Path) -> str:
+    """Photos are sRGB, raw frames and Radiance files are linear, and `skyseam fuse` writes logarithms."""
+    if image.dtype.kind != "f":
+        return "srgb" if image.itemsize == 1 or image.ndim == 3 else "linear"
+    could_be_log = band.max() < LARGEST_LOG and (band.min() < 0 or band.max() > 1)
+    return "log" if could_be_log and path.suffix.lower() != ".hdr" else "linear"
+
+
+def _from_srgb(share: Array) -> Array:
+    """The power law is followed down to black, since a photo's deepest shadows are noise."""
+    return np.asarray(2.4 * np.log((np.maximum(share, 0) + 0.055) / 1.055))
+
+
+def _from_linear(light: Array) -> Array:
+    return np.asarray(np.log(np.maximum(light, max(1e-4 * rank(light[::4, ::4], 0.9), 1e-30))))

@@ -1,0 +1,74 @@
+"""The top of the ground in each column, finer than a pixel, and how far to trust it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.services.skyline.cells import highest, joined
+from skyseam.services.skyline.view import View
+
+LOOSE_SHARE = 0.02  # of the height. Ground further than this from the rest is a bird or a speck
+ABOVE, BELOW = 10, 6  # rows that are looked at on each side of the edge
+FAINT_STEP = 0.1  # a step in log irradiance that is as likely a cloud as the ground
+RAGGED_PX = 1.2  # among leaves, one too small to see may well stand higher
+STEEP_PX = 4.0  # a change over three columns at which a column may hold either height
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One value for each column."""
+
+    row: Array  # from the top edge of the image; NaN where unknown
+    confidence: Array  # 0 to 1
+    at_least: Array  # True where the ground leaves the top of the view
+    step: Array  # the contrast across the edge in log irradiance; NaN where there is no edge
+    sharpness: Array  # the share of the wider contrast that lies in that step
+
+
+def trace(view: View, sky: Array) -> Profile:
+    height, width = sky.shape
+    columns = np.arange(width)
+    ground = _standing(view.valid & ~sky, view)
+    top = ground.argmax(axis=0)
+    at_least = ground[top, columns] & (top == view.valid.argmax(axis=0))
+    has_edge = ground[top, columns] & ~at_least & view.valid[top - 1, columns]
+
+    around = np.clip(top + np.arange(-ABOVE, BELOW)[:, None], 0, height - 1), columns
+    uv = view.uv[around] - view.uv[top, columns]
+    above, below = uv[ABOVE - 1 :: -1], uv[ABOVE:]
+    step = abs(above[1] - below[1])
+    row = np.where(has_edge, top + _offset(above, below), np.where(at_least, top, np.nan))
+
+    unevenness = abs(np.diff(above[1:], axis=0)).max(axis=0)
+    distinct = step**2 / (step**2 + FAINT_STEP**2 + (4 * unevenness) ** 2)
+    beside = np.pad(top, 1, "wrap" if view.wraps else "edge")
+    spread = np.ptp([beside[:-2], top, beside[2:]], axis=0)
+    bends = np.minimum(abs(beside[:-2] - 2 * top + beside[2:]), 5)
+    ragged = np.convolve(np.pad(bends, 5, "wrap" if view.wraps else "edge"), np.ones(11) / 11, "valid")
+    elsewhere = np.median(distinct[has_edge]) if has_edge.any() else 0.0
+    confidence = np.where(has_edge, distinct, at_least * elsewhere) / (
+        1 + (spread / STEEP_PX) ** 4 + (ragged / RAGGED_PX) ** 4
+    )
+    sharpness = step / np.maximum(np.ptp(uv[ABOVE - BELOW :], axis=0), 1e-6)
+    return Profile(row, confidence, at_least, np.where(has_edge, step, np.nan), np.where(has_edge, sharpness, np.nan))
+
+
+def _standing(ground: Array, view: View) -> Array:
+    """The ground that is near enough joined to an edge of the view."""
+    height, width = ground.shape
+    margin = width // 8 if view.wraps else 0
+    solid = highest(
+        np.pad(ground | ~view.valid, ((0, 0), (margin, margin)), "wrap"), 1 + 2 * round(LOOSE_SHARE * height)
+    )
+    rim = np.ones_like(solid)
+    rim[1:-1, 1:-1] = False
+    return np.asarray(ground & joined(solid, rim)[:, margin : margin + width])
+
+
+def _offset(above: Array, below: Array) -> Array:
+    """How far the edge lies below the top of the first ground pixel, from the share of sky in the pixels about it."""
+    sky, ground = np.exp(np.clip(above[1], -30, 30)), np.exp(np.clip(below[1], -30, 30))
+    contrast = np.where(abs(sky - ground) > 0.05 * sky, sky - ground, np.nan)
+    shares = np.clip((np.exp(np.clip([above[0], below[0]], -30, 30)) - ground) / contrast, 0, 1)
+    return np.asarray(np.nan_to_num(shares.sum(axis=0) - 1))
