@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from skyseam.drivers.arrays import Array
-from skyseam.services.trail.cues import NAMES, RIDGE, Cues
+from skyseam.services.trail.cues import GREENNESS, NAMES, RIDGE, Cues
 from skyseam.services.trail.grid import grown, spanned
 
 VERGE_CELLS = 12
@@ -14,7 +14,6 @@ FEWEST_CELLS = 20
 ISLAND_SIZE = (3, 9)  # rows and columns: anything narrower, such as grass between ruts, is part of the trail
 ISLAND_LIKENESS = 0.7  # on a scale from the verge, 0, to the trail, 1
 LEAST_ISLAND_CONTRAST = 1.0  # in log odds between trail and verge
-_GREENNESS = NAMES.index("greenness")
 
 
 @dataclass(frozen=True)
@@ -48,18 +47,22 @@ class Appearance:
 
     def islands(self, cues: Cues, cells: Array) -> Array:
         """Wide patches of the verge's colour within the trail. Only greenness is asked, since no shadow fools it."""
-        trail, verge = self.trail.mean[_GREENNESS], self.verge.mean[_GREENNESS]
-        if self.weights[_GREENNESS] * (trail - verge) < LEAST_ISLAND_CONTRAST:
+        trail, verge = self.trail.mean[GREENNESS], self.verge.mean[GREENNESS]
+        if self.weights[GREENNESS] * (trail - verge) < LEAST_ISLAND_CONTRAST:
             return np.zeros_like(cells)
-        unlike = (cv2.blur(cues.values[_GREENNESS], (3, 5)) - verge) / (trail - verge) < ISLAND_LIKENESS
+        unlike = (cv2.blur(cues.values[GREENNESS], (3, 5)) - verge) / (trail - verge) < ISLAND_LIKENESS
+        unlike &= ~cues.white
         within = (unlike & spanned(cells & ~unlike)).astype(np.uint8)
         return cv2.morphologyEx(within, cv2.MORPH_OPEN, np.ones(ISLAND_SIZE, np.uint8)).astype(bool)
 
 
+def verge_of(cells: Array) -> Array:
+    return np.asarray(grown(cells, VERGE_CELLS) & ~grown(cells, 1))
+
+
 def learn(cues: Cues, cells: Array, likely: Array) -> Appearance | None:
     """From the `likely` ones among the trail's cells. None if too little of it, or of its verge, is in view."""
-    around = grown(cells, VERGE_CELLS) & ~grown(cells, 1)
-    trail, verge = Sample.of(cues, grown(cells, -1) & likely), Sample.of(cues, around)
+    trail, verge = Sample.of(cues, grown(cells, -1) & likely), Sample.of(cues, verge_of(cells))
     if trail is None or verge is None:
         return None
     return Appearance(trail, verge, trail.against(verge, cues.shade))

@@ -11,7 +11,8 @@ from skyseam.services.trail.grid import COLUMNS, ROWS, blur, halve
 
 # Most trails are paler, less green, duller and smoother than what lies beside them. In the order of `cues.NAMES`.
 USUAL_LOOK = np.array([0.5, -1.2, 0.0, -0.5, -0.4, -0.3, 0.0], np.float32)
-BENEFIT_OF_DOUBT = 1.12  # how much clearer a wedge must be to overrule the expected look
+RIVAL_CLARITY = 0.85  # of the expected look's best wedge, for another look to be worth trying
+AGREEMENT = 0.25  # of the most that any wedge has with the expected look, for a wedge to count as of that look
 ADAPTATION = 0.3  # how far a perfectly clear wedge bends the expected look towards its own
 
 
@@ -23,19 +24,22 @@ def _wedges() -> Array:
     """
     y = (np.arange(ROWS // 4, ROWS // 2)[:, None] + 0.5) / (ROWS // 2)
     x = (np.arange(COLUMNS // 2) + 0.5) / (COLUMNS // 2)
-    shapes = product((0.2, 0.4, 0.55), np.linspace(0, 1, 11), np.linspace(-0.4, 0.4, 5), (0.12, 0.2, 0.32, 0.5, 0.8))
+    shapes = product(
+        (-0.5, 0.2, 0.4, 0.55), np.linspace(0, 1, 11), np.linspace(-0.4, 0.4, 5), (0.12, 0.2, 0.32, 0.5, 0.8)
+    )
     apex_y, apex_x, lean, half_width = np.array(list(shapes)).T[..., None, None]
     nearness = (y - apex_y) / (1 - apex_y)
     inside = np.clip((half_width * nearness - np.abs(x - apex_x - lean * nearness)) * x.size + 0.5, 0, 1)
-    inside = inside[inside[:, -1].mean(axis=1) >= 0.12]
+    far, near = inside[:, 0].mean(axis=1), inside[:, -1].mean(axis=1)
+    inside = inside[(near >= 0.12) & (far <= 0.75 * near)]  # what is in view must taper too
     wedges = (inside - inside.mean(axis=2, keepdims=True)).reshape(len(inside), -1)
     return np.asarray(wedges / np.linalg.norm(wedges, axis=1, keepdims=True), np.float32)
 
 
-def trail_look(cues: Cues, expected: Array) -> Array:
-    """Weights for the cues: the expected ones, unless a wedge of another look stands out far more clearly.
+def trail_looks(cues: Cues, expected: Array) -> tuple[Array, Array | None]:
+    """Weights for the cues: the expected ones, and a rival's if a wedge of another look stands out about as clearly.
 
-    That is what finds a dark path through snow, or red clay among grey rocks.
+    The rival is what finds a dark path through snow, or red clay among grey rocks.
     """
     near = np.stack([halve(cue[NEAR]) for cue in cues.values])
     near = (near - near.mean(axis=2, keepdims=True)).reshape(len(NAMES), -1)
@@ -44,11 +48,10 @@ def trail_look(cues: Cues, expected: Array) -> Array:
     looks = contrasts @ np.linalg.inv(covariance + near.shape[1] * (RIDGE + cues.shade))
     clarity = np.sqrt(np.maximum((contrasts * looks).sum(axis=1), 0))
     agreement = contrasts @ expected / np.sqrt(expected @ covariance @ expected + 1e-6)
-    agreeing = agreement > 0.5 * agreement.max()
-    best = (clarity * np.where(agreeing, BENEFIT_OF_DOUBT, 1)).argmax()
-    if agreeing[best]:
-        return as_strong_as_usual(expected + ADAPTATION * clarity[best] ** 2 * as_strong_as_usual(looks[best]))
-    return as_strong_as_usual(looks[best])
+    agreeing = agreement >= min(AGREEMENT * agreement.max(), agreement.max())
+    best, rival = (np.where(among, clarity, -1).argmax() for among in (agreeing, ~agreeing))
+    adapted = as_strong_as_usual(expected + ADAPTATION * clarity[best] ** 2 * as_strong_as_usual(looks[best]))
+    return adapted, as_strong_as_usual(looks[rival]) if clarity[rival] > RIVAL_CLARITY * clarity[best] else None
 
 
 def as_strong_as_usual(weights: Array) -> Array:

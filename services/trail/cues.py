@@ -13,6 +13,7 @@ from skyseam.drivers.arrays import Array
 from skyseam.services.trail.grid import COLUMNS, ROWS, blur, halve, to_grid
 
 NAMES = ("brightness", "greenness", "warmth", "saturation", "roughness", "mottling", "uprightness")
+BRIGHTNESS, GREENNESS = 0, 1
 # How much each varies over ordinary ground. It keeps a cue that is flat in one frame from being stretched into noise.
 USUAL_SPREAD = np.array([0.4, 0.06, 0.07, 0.06, 0.4, 0.4, 0.1], np.float32)
 # What stepping from shade into sun does: brighter and warmer, and more or less saturated according to the surface.
@@ -22,7 +23,7 @@ SHADOW_PROOF = (SHADE == 0).all(axis=0)
 OUTLIER_SPREADS = 2.5
 RIDGE = 0.3 * np.eye(len(NAMES), dtype=np.float32)  # added to covariances, so that weights do not fit noise
 BLACK_OFFSET = 8  # keeps the logarithm from magnifying noise in the dark
-SKY_LEVEL = 200
+BLACK_LEVEL, SKY_LEVEL, WHITE_LEVEL = 8, 200, 227
 LOWEST_SKY_ROW = round(0.7 * ROWS)
 NEAR = np.s_[ROWS // 2 :]  # the rows that are mostly ground
 
@@ -35,6 +36,19 @@ class Cues:
     raw: Array  # the same in their own units
     shade: Array  # the covariance that sun and shade add to `values`
     sky: Array
+
+    @property
+    def black(self) -> Array:
+        return np.asarray(self.raw[BRIGHTNESS] < _LOG[BLACK_LEVEL])
+
+    @property
+    def white(self) -> Array:
+        """Cells so bright that they have lost their colour."""
+        return np.asarray(self.raw[BRIGHTNESS] > _LOG[WHITE_LEVEL])
+
+    def mean(self, cells: Array) -> Array:
+        """Of each cue over some cells, in its own units."""
+        return np.asarray(self.raw.reshape(len(NAMES), -1) @ cells.ravel() / np.count_nonzero(cells))
 
     def weigh(self, weights: Array) -> Array:
         """A map of the cues' weighted sum."""
@@ -80,5 +94,6 @@ def _sky(brightness: Array, warmth: Array) -> Array:
     """White or blue cells that reach the top of the frame."""
     skylike = (brightness > _LOG[SKY_LEVEL]) | ((warmth < -0.2) & (brightness > brightness[NEAR].mean() + 0.3))
     sky = np.logical_and.accumulate(cv2.dilate(skylike.astype(np.uint8), np.ones((5, 3), np.uint8)))
-    sky[LOWEST_SKY_ROW:] = False
+    if sky[LOWEST_SKY_ROW].any():  # pale ground runs into the sky, so part them where they are narrowest
+        sky[np.count_nonzero(skylike[:LOWEST_SKY_ROW], axis=1).argmin() :] = False
     return np.asarray(sky)

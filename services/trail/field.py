@@ -6,17 +6,23 @@ import cv2
 import numpy as np
 
 from skyseam.drivers.arrays import Array
-from skyseam.services.trail.grid import COLUMNS, ROWS
+from skyseam.services.trail.grid import COLUMNS, ROWS, heaviest_blob
 
 LEAK, LATERAL_GAIN, INPUT_GAIN = 2.0, 2.5, 8.0  # a, b, c
 EXCITATION, INHIBITION, INPUT = (25, 4.25), (91, 14.15), (11, 2.15)  # Gaussians: size and sigma
 TIME_STEP = 0.03  # tau
+PEAK_FRACTION = 0.85
 
 
 def advance(field: Array, saliency: Array, time_step: float = TIME_STEP) -> Array:
     lateral = _smooth(field, *EXCITATION) - _smooth(field, *INHIBITION)
     change = -LEAK * field + LATERAL_GAIN * lateral + INPUT_GAIN * _smooth(saliency, *INPUT)
     return np.asarray(np.clip(field + time_step * change, 0, 1))
+
+
+def most_active(field: Array) -> Array:
+    """The paper's output: the largest blob near the field's peak."""
+    return heaviest_blob((field >= PEAK_FRACTION * field.max()) & (field > 0))
 
 
 def _smooth(image: Array, size: int, sigma: float) -> Array:

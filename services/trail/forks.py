@@ -4,18 +4,17 @@ import cv2
 import numpy as np
 
 from skyseam.drivers.arrays import Array
-from skyseam.services.trail.grid import COLUMNS, ROWS, blur, row_middles, spanned
+from skyseam.services.trail.grid import COLUMNS, ROWS, blur, heaviest_blob, row_middles, spanned
 
-FEWEST_ARM_ROWS, FEWEST_ARM_CELLS = 6, 30
+FEWEST_ARM_ROWS, FEWEST_ARM_CELLS = 5, 25
 LEAST_PARTING_CELLS = 6  # by how much the gap between the arms must widen; between ruts it narrows
+MOST_PARTING_CELLS_A_ROW = 8  # any faster is only a dip in the far edge of a wide track
 CLEAR_EVIDENCE = 0.9  # the mean that each arm needs, and that the gap needs against
 
 
 def fork(evidence: Array, cells: Array) -> tuple[Array, Array] | None:
     """The cells of the left and the right branch, each with its share of the stem, if the trail at `cells` forks."""
-    _, labels = cv2.connectedComponents((blur(evidence, 0.6) > 0).astype(np.uint8), connectivity=4)
-    votes = np.bincount(labels[cells & (labels > 0)], minlength=2)
-    surface = (labels == votes.argmax()) & (labels > 0)
+    surface = heaviest_blob(blur(evidence, 0.6) > 0, cells)
     runs = (np.diff(surface, axis=1, prepend=False) & surface).sum(axis=1)
     for crotch in np.flatnonzero((runs[:-1] > 1) & (runs[1:] < runs[:-1]))[::-1] + 1:
         if (arms := _arms(surface, int(crotch))) and _part(*arms, evidence):
@@ -45,7 +44,7 @@ def _part(left: Array, right: Array, evidence: Array) -> bool:
     gap = (spanned(left | right) & ~spanned(left) & ~spanned(right))[shared]
     widths, apart = gap.sum(axis=1), (row_middles(right) - row_middles(left))[shared]
     return bool(
-        widths[0] - widths[-1] >= LEAST_PARTING_CELLS
+        LEAST_PARTING_CELLS <= widths[0] - widths[-1] <= MOST_PARTING_CELLS_A_ROW * len(widths)
         and apart[0] > apart[-1]
         and min(evidence[left].mean(), evidence[right].mean(), -evidence[shared][gap].mean()) >= CLEAR_EVIDENCE
     )

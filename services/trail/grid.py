@@ -40,9 +40,11 @@ def stretch(image: Array) -> Array:
     return (image - low) / (high - low) if high - low > 1e-6 else np.zeros_like(image)
 
 
-def largest_blob(mask: Array) -> Array:
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    return labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax() if count > 1 else np.zeros_like(mask, bool)
+def heaviest_blob(cells: Array, weights: Array | float = 1.0) -> Array:
+    """The connected piece whose cells weigh the most."""
+    count, labels = cv2.connectedComponents(cells.astype(np.uint8), connectivity=4)
+    totals = np.bincount(labels.ravel(), (cells * weights).ravel(), count)
+    return np.asarray(cells & (labels == totals.argmax()))
 
 
 def grown(cells: Array, by: int) -> Array:
@@ -54,6 +56,14 @@ def grown(cells: Array, by: int) -> Array:
 def spanned(cells: Array) -> Array:
     """Each row filled in between its first cell and its last."""
     return np.asarray(np.logical_or.accumulate(cells, 1) & np.logical_or.accumulate(cells[:, ::-1], 1)[:, ::-1])
+
+
+def hull(cells: Array) -> Array:
+    """The least convex region that holds them all."""
+    filled = cells.astype(np.uint8)
+    if outlines := cv2.findContours(filled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        cv2.fillConvexPoly(filled, cv2.convexHull(np.concatenate(outlines)), (1,))
+    return filled.astype(bool)
 
 
 def row_middles(weights: Array) -> Array:

@@ -55,9 +55,15 @@ def _linear(frame: Frame, sensor: SensorInfo, width: int = WORK_SIZE[0]) -> Arra
     step = cell * max(columns // (2 * width), 1)
     width = min(width, columns)
 
+    size = width, max(round(width * rows / columns), 1)
+
     def plane(site: int) -> Array:
+        """One colour, resampled at the cells' centres, so that edges get no coloured fringe."""
         sites = frame.pixels[site // 2 : rows * cell : step, site % 2 : columns * cell : step]
-        return cv2.resize(sites, (width, max(round(width * rows / columns), 1)))
+        scale = np.divide(sites.shape[::-1], size)
+        shift = (scale - 1) / 2 + ((cell - 1) / 2 - np.array([site % 2, site // 2])) / step
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(sites, np.c_[np.diag(scale), shift], size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
     planes = [plane(sensor.bayer.index(colour)) for colour in "BGR"] if sensor.bayer else [plane(0)] * 3
     above_black = cv2.merge(planes).astype(np.float32) - frame.black_level

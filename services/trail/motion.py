@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from skyseam.drivers.arrays import Array
-from skyseam.services.trail.grid import COLUMNS, ROWS
+from skyseam.services.trail.grid import COLUMNS, ROWS, halve
 
 _TO_GRID = np.diag([0.5, 0.5, 1.0])
 
@@ -16,8 +16,9 @@ class Motion:
         self._method = cv2.RANSAC if robust else 0
         self._previous: Array | None = None
 
-    def follow(self, grey: Array, remembered: Array) -> Array:
-        """Move a grid-sized map from the previous frame to this one, `grey`, which is twice the grid's size."""
+    def follow(self, image: Array, remembered: Array) -> Array:
+        """Move a grid-sized map from the previous frame to this work image."""
+        grey = cv2.cvtColor(halve(image), cv2.COLOR_BGR2GRAY)
         previous, self._previous = self._previous, grey
         homography = None if previous is None else self._homography(previous, grey)
         if homography is None:

@@ -5,14 +5,13 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.services.trail import field, saliency
-from skyseam.services.trail.grid import COLUMNS, ROWS, halve, largest_blob, to_grid, work_image
+from skyseam.services.trail.grid import COLUMNS, ROWS, to_grid, work_image
 from skyseam.services.trail.motion import Motion
 from skyseam.services.trail.result import Branch, Trail, View
 from skyseam.services.trail.swarm import Swarm
 
 ANT_PAIRS = 20  # n
 MARGIN_CELLS = 10
-PEAK_FRACTION = 0.85
 HUE_BINS, SATURATION_BINS = 12, 8
 LEARNING_RATE = 0.001  # kappa
 LEARNING_BAND = 0.1  # of the width, either side of the middle
@@ -53,10 +52,10 @@ class PaperTracker:
 
     def update(self, frame: Array) -> Trail:
         image = work_image(frame)
-        self.field = self._motion.follow(cv2.cvtColor(halve(image), cv2.COLOR_BGR2GRAY), self.field)
+        self.field = self._motion.follow(image, self.field)
         bins = self.appearance.bins(image)
         self._advance(saliency.conspicuity(image), self.appearance.probability(bins))
-        trail = self._most_active(frame)
+        trail = self._trail(frame)
         self.appearance.learn(bins, trail.cells, float(self.field.max()))
         return trail
 
@@ -65,7 +64,7 @@ class PaperTracker:
         maps = saliency.conspicuity(work_image(frame))
         for _ in range(STILL_REPEATS):
             self._advance(maps, np.zeros_like(self.field))
-        return self._most_active(frame)
+        return self._trail(frame)
 
     def _advance(self, maps: tuple[Array, Array], likeness: Array) -> None:
         self.field = field.advance(self.field, self._saliency(maps, likeness))
@@ -73,11 +72,11 @@ class PaperTracker:
     def _saliency(self, maps: tuple[Array, Array], likeness: Array) -> Array:
         return self._swarm.pheromone(maps, self.field, likeness)
 
-    def _most_active(self, frame: Array) -> Trail:
+    def _trail(self, frame: Array) -> Trail:
         if not self.field.any():
             return Trail(None)
-        blob = largest_blob(self.field >= PEAK_FRACTION * self.field.max())
-        return Trail(None, blob, (Branch.through(blob, self._view, frame.shape[0] / frame.shape[1]),))
+        blob = field.most_active(self.field)
+        return Trail(None, blob, blob, (Branch.through(blob, self._view, frame.shape[0] / frame.shape[1]),))
 
 
 class SaliencyTracker(PaperTracker):

@@ -9,9 +9,10 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
-from skyseam.services.trail.grid import COLUMNS, ROWS, blur, row_middles
+from skyseam.services.trail.grid import COLUMNS, ROWS, blur
 
 AIM_FRACTION = 0.6  # of the way up the visible trail, when distances are unknown
+FEWEST_WHOLE_ROWS = 8  # to tell how the trail widens
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class View:
         ahead = self._focal() * math.cos(tilt) - (point[1] - 0.5) * aspect * math.sin(tilt)
         return math.degrees(math.atan2(point[0] - 0.5, ahead))
 
+    def horizon(self, aspect: float) -> float:
+        """Its height in the frame, as a fraction from the top."""
+        return 0.5 - self._focal() * math.tan(math.radians(self.depression_deg)) / aspect
+
     def _focal(self) -> float:
         """In frame widths."""
         return 0.5 / math.tan(math.radians(self.hfov_deg / 2))
@@ -62,10 +67,14 @@ class Branch:
     def through(cls, cells: Array, view: View, aspect: float) -> "Branch":
         """The branch that runs up the middle of some cells of the grid."""
         rows = np.flatnonzero(cells.any(axis=1))[::-1]
-        middles = blur(row_middles(cells)[rows, None], 1.5)[:, 0]
+        middles = blur(_middles(cells[rows])[:, None], 2)[:, 0]
         line = np.column_stack([middles / COLUMNS, (rows + 0.5) / ROWS])
         aim = view.aim(line, aspect)
         return cls(line, aim, view.azimuth_deg(aim, aspect))
+
+
+def _no_cells() -> Array:
+    return np.zeros((ROWS, COLUMNS), bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +82,8 @@ class Trail:
     """With no branches, there is no trail."""
 
     confidence: float | None  # 0..1; None from a method that has none
-    cells: Array = field(default_factory=lambda: np.zeros((ROWS, COLUMNS), bool))
+    cells: Array = field(default_factory=_no_cells)
+    blob: Array = field(default_factory=_no_cells)  # the neural field's peak, which is all that the paper gives
     branches: tuple[Branch, ...] = ()  # left to right
     followed: int = 0  # which of the branches to steer for
 
@@ -101,3 +111,18 @@ class Tracker(Protocol):
 
     def still(self, frame: Array) -> Trail:
         """The trail in a picture, whatever came before it."""
+
+
+def _middles(rows: Array) -> Array:
+    """Halfway between the edges of each row, near to far, allowing for what the side of the frame cuts off."""
+    left, right = rows.argmax(axis=1), COLUMNS - rows[:, ::-1].argmax(axis=1)
+    left_seen, right_seen = left > 0, right < COLUMNS
+    whole = np.flatnonzero(left_seen & right_seen)
+    if len(whole) < FEWEST_WHOLE_ROWS or len(whole) == len(rows):
+        return np.asarray((left + right) / 2)
+    # On flat ground, width in the picture is linear in the row. The far tip is left out, being blunted.
+    whole, index = whole[: -len(whole) // 4], np.arange(len(rows))
+    width = np.maximum(np.polyval(np.polyfit(whole, (right - left)[whole], 1), index), right - left)
+    middles = np.select([~left_seen, ~right_seen], [right - width / 2, left + width / 2], (left + right) / 2)
+    known = left_seen | right_seen
+    return np.asarray(np.interp(index, index[known], middles[known]))

@@ -1,37 +1,32 @@
 """The default tracker: the paper's swarm and field, fed better conspicuity, with the whole trail grown from them."""
 
-import cv2
+import math
+
 import numpy as np
 
 from skyseam.drivers.arrays import Array
-from skyseam.services.trail import field
-from skyseam.services.trail.appearance import Appearance, learn
-from skyseam.services.trail.confidence import confidence
-from skyseam.services.trail.conspicuity import USUAL_LOOK, as_strong_as_usual, conspicuity, trail_look
-from skyseam.services.trail.cues import SHADOW_PROOF, Cues, measure
-from skyseam.services.trail.forks import fork
-from skyseam.services.trail.grid import COLUMNS, ROWS, blur, halve, largest_blob, row_middles, work_image
+from skyseam.services.trail.confidence import CERTAIN
+from skyseam.services.trail.conspicuity import USUAL_LOOK, as_strong_as_usual, trail_looks
+from skyseam.services.trail.cues import Cues, measure
+from skyseam.services.trail.field import most_active
+from skyseam.services.trail.grid import COLUMNS, ROWS, work_image
+from skyseam.services.trail.guess import Guess, guess_trail, prior_evidence
 from skyseam.services.trail.motion import Motion
-from skyseam.services.trail.outline import outline
 from skyseam.services.trail.result import Branch, Trail, View
 from skyseam.services.trail.swarm import Swarm
 
 ANT_PAIRS = 6
 MARGIN_CELLS = 3
-FIELD_TIME_STEP = 0.25  # the field forgets half in a frame; the paper's takes eleven
-LEARNING_ROUNDS = 2
-LEARNT_SHARE, LOOK_SHARE = 0.6, 0.3  # of the evidence
 REMEMBERED_LOOK = 0.5  # against 1 for the usual look
+REMEMBERED_BELIEF = 0.3  # so that one poor frame does not drop a plain trail
+LEAST_RIVAL_LOG_ODDS = 1.0  # a second try at finding a trail must not be a second chance of imagining one
+JUMP_LOG_ODDS, LEAST_OVERLAP = -4.0, 0.1
 LEAST_CONFIDENCE = 0.5
-
-# Evidence is in rough log odds. It is capped, so that no one patch decides the outline.
-MOST_EVIDENCE = 2.0
-SKY_EVIDENCE = -5.0
-# The ground thins out up the frame. Strong evidence still carries a trail to the top.
-HEIGHT_EVIDENCE = np.minimum(4 * (np.arange(ROWS, dtype=np.float32)[:, None] / ROWS - 2 / 3), 0.2)
 
 
 class TrailTracker:
+    """`compiled` is as for `Swarm`; it changes the speed and not the results."""
+
     def __init__(self, view: View | None = None, seed: int = 0, compiled: bool | None = None) -> None:
         self._view = view or View()
         self._swarm = Swarm(ANT_PAIRS, MARGIN_CELLS, seed, compiled)
@@ -43,6 +38,7 @@ class TrailTracker:
         self._motion = Motion(robust=True)
         self._field = np.zeros((ROWS, COLUMNS), np.float32)
         self._look = USUAL_LOOK
+        self._belief: float | None = None
         self._far_end_x = 0.5
 
     def still(self, frame: Array) -> Trail:
@@ -51,27 +47,37 @@ class TrailTracker:
 
     def update(self, frame: Array) -> Trail:
         image = work_image(frame)
-        self._field = self._motion.follow(cv2.cvtColor(halve(image), cv2.COLOR_BGR2GRAY), self._field)
-        cues = measure(image)
-        look, prior = trail_look(cues, self._look), HEIGHT_EVIDENCE + np.float32(SKY_EVIDENCE) * cues.sky
-        cells, evidence, learnt = _grow(cues, look, prior, *self._first_guess(cues, look, prior))
-        branches = fork(evidence, cells) or (cells,)
-        cells = np.logical_or.reduce(branches)
-        belief = confidence(cues, cells)
-        if learnt is None or belief < LEAST_CONFIDENCE:
+        self._field = self._motion.follow(image, self._field)
+        cues, aspect = measure(image), frame.shape[0] / frame.shape[1]
+        guess = self._best_guess(cues, prior_evidence(cues, self._view.horizon(aspect)))
+        confidence = self._believe(self._log_odds(guess))
+        self._field = guess.field
+        if guess.appearance is None or confidence < LEAST_CONFIDENCE:
             self._look = USUAL_LOOK
-            return Trail(0.0 if learnt is None else belief)
-        self._look = as_strong_as_usual(USUAL_LOOK + REMEMBERED_LOOK * as_strong_as_usual(learnt.weights))
-        aspect = frame.shape[0] / frame.shape[1]
-        lines = tuple(Branch.through(branch, self._view, aspect) for branch in branches)
-        return Trail(belief, cells & ~learnt.islands(cues, cells), lines, self._follow(lines))
+            return Trail(confidence)
+        self._look = as_strong_as_usual(USUAL_LOOK + REMEMBERED_LOOK * as_strong_as_usual(guess.appearance.weights))
+        branches = tuple(Branch.through(cells, self._view, aspect) for cells in guess.branches)
+        cells = guess.cells & ~guess.appearance.islands(cues, guess.cells)
+        return Trail(confidence, cells, most_active(self._field), branches, self._follow(branches))
 
-    def _first_guess(self, cues: Cues, look: Array, prior: Array) -> tuple[Array, Array]:
-        """The conspicuous region about the swarm's path, and the evidence for it. One swarm cannot see shadows."""
-        evidence, shadowless = (_capped(conspicuity(cues, weights)) + prior for weights in (look, look * SHADOW_PROOF))
-        maps = _attraction(evidence), _attraction(shadowless)
-        self._field = field.advance(self._field, self._swarm.pheromone(maps, self._field, maps[0]), FIELD_TIME_STEP)
-        return outline(evidence, row_middles((self._field * maps[0]) ** 3)), evidence
+    def _best_guess(self, cues: Cues, prior: Array) -> Guess:
+        expected_look, rival_look = trail_looks(cues, self._look)
+        expected = guess_trail(cues, expected_look, prior, self._swarm, self._field)
+        if rival_look is None or self._log_odds(expected) >= CERTAIN:
+            return expected
+        rival = guess_trail(cues, rival_look, prior, self._swarm, self._field)
+        return rival if self._log_odds(rival) > max(self._log_odds(expected), LEAST_RIVAL_LOG_ODDS) else expected
+
+    def _log_odds(self, guess: Guess) -> float:
+        """A trail does not jump away from where the field has it, though a torn or blocked frame makes it seem to."""
+        jumped = bool(self._field[guess.cells].sum() < LEAST_OVERLAP * self._field.sum())
+        return guess.log_odds + JUMP_LOG_ODDS * jumped
+
+    def _believe(self, log_odds: float) -> float:
+        """The confidence, given this frame's log odds and those before."""
+        log_odds = min(max(log_odds, -CERTAIN), CERTAIN)
+        self._belief = log_odds if self._belief is None else log_odds + REMEMBERED_BELIEF * (self._belief - log_odds)
+        return 1 / (1 + math.exp(-self._belief))
 
     def _follow(self, branches: tuple[Branch, ...]) -> int:
         """At a fork, keep to the branch that ends nearest to where the trail last did."""
@@ -79,25 +85,3 @@ class TrailTracker:
         followed = int(np.abs(far_ends_x - self._far_end_x).argmin())
         self._far_end_x = far_ends_x[followed]
         return followed
-
-
-def _grow(
-    cues: Cues, look: Array, prior: Array, cells: Array, evidence: Array
-) -> tuple[Array, Array, Appearance | None]:
-    """Learn the region's appearance and outline it afresh, in turn."""
-    learnt = None
-    for _ in range(LEARNING_ROUNDS):
-        if (learnt := learn(cues, cells, evidence > prior)) is None:
-            break
-        evidence = _capped(learnt.log_odds(cues, LEARNT_SHARE * learnt.weights + LOOK_SHARE * look)) + prior
-        cells = outline(evidence, row_middles(cells))
-    return largest_blob(cells), evidence, learnt
-
-
-def _capped(evidence: Array) -> Array:
-    return np.clip(evidence, -MOST_EVIDENCE, MOST_EVIDENCE)
-
-
-def _attraction(evidence: Array) -> Array:
-    """A map in 0..1 for the ants; squared, to keep them off doubtful ground."""
-    return np.asarray((1 + np.exp(-blur(evidence, 1))) ** -2)

@@ -1,0 +1,103 @@
+"""Frames from a video or from image files, as 8-bit BGR."""
+
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.errors import InputError
+from skyseam.services.files.images import list_images, read_image, refuse_same_stems
+
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts", ".wmv", ".h264", ".mjpeg"}
+)
+USUAL_FRAMES_PER_S = 10.0  # for playing back frames that have no times
+
+
+@dataclass(frozen=True)
+class SourceFrame:
+    """One frame of the input. An image is read only when it is wanted, perhaps in another process."""
+
+    index: int
+    path: Path
+    stem: str  # names its outputs
+    time_s: float | None = None
+    decoded: Array | None = None
+
+    def read(self) -> Array:
+        if self.decoded is not None:
+            return self.decoded
+        return _eight_bit(read_image(self.path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH))
+
+
+class Images:
+    frames_per_s = USUAL_FRAMES_PER_S
+    shortfall = None
+
+    def __init__(self, sources: Sequence[Path]) -> None:
+        self.paths = [path for source in sources for path in sorted(list_images([source]), key=_counting_order)]
+        refuse_same_stems(self.paths)
+        self.stem = "trail"
+        self.count: int | None = len(self.paths)
+
+    def __iter__(self) -> Iterator[SourceFrame]:
+        return (SourceFrame(index, path, path.stem) for index, path in enumerate(self.paths))
+
+
+class Video:
+    """After its frames have been read, `shortfall` says if some were missing."""
+
+    def __init__(self, path: Path) -> None:
+        self.paths, self.stem = [path], path.stem
+        self.shortfall: str | None = None
+        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # its complaints would only repeat ours
+        self._capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+        if not self._capture.grab():
+            raise InputError(f"{path}: not a readable video (damaged, or an MP4 that was cut short before its index)")
+        count, rate = self._capture.get(cv2.CAP_PROP_FRAME_COUNT), self._capture.get(cv2.CAP_PROP_FPS)
+        self.count = int(count) if 0 < count < 1e9 else None  # a bare stream does not say
+        self.frames_per_s = rate if 0 < rate < 1000 else USUAL_FRAMES_PER_S
+
+    def __iter__(self) -> Iterator[SourceFrame]:
+        read, time_s = 0, -math.inf
+        try:
+            got, image = self._capture.retrieve()
+            while got:
+                stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1e3
+                time_s = stamp_s if stamp_s > time_s else time_s + 1 / self.frames_per_s
+                yield SourceFrame(read, self.paths[0], f"{self.stem}-{read:06}", time_s, image)
+                read += 1
+                got, image = self._capture.read()
+        finally:
+            self._capture.release()
+        # Some formats only estimate their count from the duration, so the last frame's time has a say too.
+        if self.count and max(read, time_s * self.frames_per_s + 1) < self.count - 1.5:
+            self.shortfall = f"{self.paths[0]} is cut short or damaged: {read} of its {self.count} frames could be read"
+
+
+def open_frames(sources: Sequence[Path]) -> Images | Video:
+    videos = [source for source in sources if source.suffix.lower() in VIDEO_SUFFIXES and not source.is_dir()]
+    if videos and len(sources) > 1:
+        raise InputError(f"{videos[0]}: give one video at a time, with nothing else")
+    return Video(videos[0]) if videos else Images(sources)
+
+
+def _counting_order(path: Path) -> list[str | int]:
+    """Name order, but with frame9 before frame10."""
+    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"([0-9]+)", path.name))]
+
+
+def _eight_bit(image: Array) -> Array:
+    if image.dtype == np.uint8:
+        return image
+    if image.dtype.kind == "f":  # linear light, with 1 as white
+        return np.asarray(np.rint(255 * np.nan_to_num(image).clip(0, 1) ** (1 / 2.2)), np.uint8)
+    white = next((level for level in (1023, 4095, 16383) if image.max() <= level), 65535)  # sensors store fewer bits
+    return cv2.convertScaleAbs(image, alpha=255 / white)
