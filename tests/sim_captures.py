@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import numpy as np
+from raw_frames import LADDER_S
 
 from skyseam.drivers.bracket import take_bracket
 from skyseam.drivers.sim.camera import Lens, SimCamera
@@ -12,7 +13,6 @@ from skyseam.services.hdr import fuse_bracket
 from skyseam.services.optics.mirror import Mirror
 from skyseam.services.optics.similarity import Registration
 
-LADDER_S = [2.0**k / 1000 for k in range(-3, 8)]
 MIDNIGHT_S = datetime(2026, 4, 10, tzinfo=UTC).timestamp()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from skyseam.device.commands.common import EXISTING_FOLDER, NEW_FILE, Summary, command
 from skyseam.services.files.images import encode_image
 from skyseam.services.files.whole import write_bytes
-from skyseam.services.hdr.folder import fuse_files, read_bracket
+from skyseam.services.hdr.folder import find_listing, fuse_files, read_bracket
 from skyseam.services.hdr.preview import preview
 
 # OpenCV would otherwise store three float channels as LogLuv, which cannot hold a negative number.
@@ -38,15 +38,16 @@ def fuse(
     """
     if out.suffix.lower() not in (".tif", ".tiff"):
         raise click.UsageError(f"{out}: only TIFF holds these values. End the name with .tif")
-    bracket = read_bracket(folder)
-    taken = {path.resolve() for path in bracket.paths}
-    for path in filter(None, (out, clipped, picture)):
+    outputs = [path for path in (out, clipped, picture) if path]
+    bracket = read_bracket(folder, [path.resolve() for path in outputs])
+    taken = {path.resolve() for path in (*bracket.paths, find_listing(folder)) if path}
+    for path in outputs:
         if path.resolve() in taken:
-            raise click.UsageError(f"{path} is one of the frames, or another output. Write it somewhere else")
+            raise click.UsageError(f"{path} is part of the bracket, or another output. Write it somewhere else")
         taken.add(path.resolve())
 
     fused = fuse_files(bracket, black_level, white_level)
-    saturated = fused.clipped if fused.clipped.ndim == 2 else fused.clipped.any(axis=2)
+    saturated = np.asarray(np.atleast_3d(fused.clipped).any(axis=2))
     files = {}
     if clipped:
         files[clipped] = encode_image(saturated.astype(np.uint8) * 255, clipped.suffix)

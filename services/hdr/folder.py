@@ -1,6 +1,6 @@
 """A bracket as files: a folder of frames and their exposures.csv."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path, PureWindowsPath
@@ -16,7 +16,7 @@ from skyseam.services.hdr.linear import MAX_FRAMES, Reading, Stack
 from skyseam.services.hdr.response import Response, fuse_with_response, recover_response, sample_pixels
 
 LISTING = "exposures.csv"
-KEPT_BYTES = 256 * 2**20  # frames are read twice; this much is kept between the readings rather than decoded again
+KEPT_BYTES = 256 * 2**20  # frames may be needed twice; this much is kept between the readings rather than decoded again
 _ALIASES = {"file": ("filename", "file_name", "name", "image"), "seconds": ("exposure_s", "exposure_seconds")}
 
 
@@ -34,27 +34,32 @@ class Bracket:
 
     def __init__(self, paths: list[Path], exposures_s: list[float]) -> None:
         self.paths, self.exposures_s = paths, exposures_s
-        self._kept = [read_image(paths[0])]
+        self._kept = {0: read_image(paths[0])}
         self.dtype, self.shape = self._kept[0].dtype, self._kept[0].shape
         if self.dtype not in (np.uint8, np.uint16):
             raise InputError(f"{paths[0]}: frames must have 8 or 16 bits, and this one holds {self.dtype}")
 
     def __iter__(self) -> Iterator[Array]:
-        for index, path in enumerate(self.paths):
-            if index < len(self._kept):
-                yield self._kept[index]
-                continue
-            frame = read_image(path)
-            if (frame.dtype, frame.shape) != (self.dtype, self.shape):
-                raise InputError(f"{path}: {_described(frame)}, but {self.paths[0].name} {_described(self._kept[0])}")
-            if index == len(self._kept) and (index + 1) * frame.nbytes <= KEPT_BYTES:
-                self._kept.append(frame)
-            yield frame
+        return (self[index] for index in range(len(self.paths)))
+
+    def __getitem__(self, index: int) -> Array:
+        if index in self._kept:
+            return self._kept[index]
+        frame = read_image(path := self.paths[index])
+        if (frame.dtype, frame.shape) != (self.dtype, self.shape):
+            raise InputError(f"{path}: {_described(frame)}, but {self.paths[0].name} {_described(self._kept[0])}")
+        if (len(self._kept) + 1) * frame.nbytes <= KEPT_BYTES:
+            self._kept[index] = frame
+        return frame
 
 
-def read_bracket(folder: Path) -> Bracket:
-    listing = next((path for path in sorted(folder.iterdir()) if path.name.lower() == LISTING), None)
-    if listing is None:
+def find_listing(folder: Path) -> Path | None:
+    return next((path for path in sorted(folder.iterdir()) if path.name.lower() == LISTING), None)
+
+
+def read_bracket(folder: Path, outputs: Collection[Path] = ()) -> Bracket:
+    """An unlisted image that looks like one of the frames is a missing exposure, unless it is one of `outputs`."""
+    if (listing := find_listing(folder)) is None:
         raise InputError(f"{folder}: no {LISTING} here. It lists each frame under the headings file,seconds")
     table = read_table(listing, ["file", "seconds"], _ALIASES)
     if not 0 < len(table) <= MAX_FRAMES:
@@ -69,13 +74,15 @@ def read_bracket(folder: Path) -> Bracket:
         paths.append(path)
     bracket = Bracket(paths, [_seconds(table, row) for row in range(len(table))])
     for path in sorted(set(list_images([paths[0].parent])) - set(paths)):
-        if path.suffix == paths[0].suffix and read_image(path).dtype == bracket.dtype:
+        is_candidate = path.suffix == paths[0].suffix and path.resolve() not in outputs
+        if is_candidate and _described(read_image(path)) == _described(bracket[0]):
             raise InputError(f"{path}: has no exposure in {listing.name}. List it there, or move it away")
     return bracket
 
 
 def fuse_files(bracket: Bracket, black_level: float | None = None, white_level: float | None = None) -> Fused:
     """16-bit frames are linear, and levels that are not given are estimated. 8-bit frames have a response recovered."""
+    _refuse_wrong_order(bracket)
     if bracket.dtype == np.uint8:
         if black_level is not None or white_level is not None:
             raise InputError(f"{bracket.paths[0]}: has 8 bits, so its response is recovered. Leave out the levels")
@@ -98,6 +105,15 @@ def bracket_levels(bracket: Bracket, black_level: float | None, white_level: flo
     if black_level is None:
         black_level = estimate_black_level(samples, bracket.exposures_s, white_level)
     return black_level, white_level
+
+
+def _refuse_wrong_order(bracket: Bracket) -> None:
+    shortest, longest = (bracket.exposures_s.index(pick(bracket.exposures_s)) for pick in (min, max))
+    if sample_pixels(bracket[longest]).mean() < 0.9 * sample_pixels(bracket[shortest]).mean():
+        raise InputError(
+            f"{bracket.paths[longest]}: darker than {bracket.paths[shortest].name}, but frames should get brighter "
+            f"with exposure. Check {LISTING}, which wants seconds and not their reciprocals"
+        )
 
 
 def _seconds(table: Table, row: int) -> float:

@@ -26,13 +26,13 @@ def estimate_white_level(samples: Sequence[Array], exposures_s: Sequence[float],
 def estimate_black_level(samples: Sequence[Array], exposures_s: Sequence[float], white_level: float) -> float:
     """Where the dimmer pixels' lines of level against exposure meet zero seconds. 0 if there is only one exposure."""
     stack, seconds = _by_exposure(samples, exposures_s), np.sort(exposures_s)
-    dim = stack[-1] <= np.percentile(stack[-1], 25)
-    levels = stack[:, dim]
+    totals = stack.sum(axis=0)
+    levels = stack[:, totals <= np.percentile(totals, 25)]
     usable = np.percentile(levels, 99, axis=1) < 0.9 * white_level
     if len(set(seconds[usable])) < 2:
         return 0.0
     means = levels[usable].mean(axis=1)
-    # Pixels were picked for being dim in the longest frame, noise included, so the short frames are trusted most.
+    # Pixels were picked for being dim, mostly in the long frames and noise included, so short ones count most.
     _, black_level = np.polyfit(seconds[usable], means, 1, w=seconds[0] / seconds[usable])
     return round(float(np.clip(black_level, 0, means.min())), 2)
 

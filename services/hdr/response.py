@@ -10,6 +10,7 @@ from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
 
 LEVELS = np.arange(256)
+BLACKEST, WHITEST = 3, 251  # noise and compression scatter clipped pixels this far from the ends
 SAMPLED_PIXELS = 20_000
 SMOOTHNESS = 1e4  # the weight of the curve's bending, against an average level's evidence
 LEAST_WEIGHT = 1e-6  # so that a pixel that is black or white in every frame still has a value
@@ -47,7 +48,8 @@ def fuse_with_response(
     frames: Iterable[Array], exposures_s: Sequence[float], response: Response
 ) -> tuple[Array, Array]:
     """Log irradiance, and where every frame is white. Frames are taken one at a time."""
-    total = weight = clipped = np.zeros(0)
+    total: Array = np.zeros(0)
+    weight = clipped = total
     for frame, exposure_s in zip(frames, exposures_s, strict=True):
         if not total.size:
             total, weight = np.zeros(frame.shape, np.float32), np.zeros(frame.shape, np.float32)
@@ -58,7 +60,7 @@ def fuse_with_response(
         weights[:128] += LEAST_WEIGHT * (exposure_s == max(exposures_s))
         total += _look_up(frame, weights * (response.log_exposure - np.log(exposure_s)))
         weight += _look_up(frame, weights)
-        clipped &= frame == 255
+        clipped &= frame >= WHITEST
     total /= weight
     return total, clipped
 
@@ -82,7 +84,7 @@ def _fog_level(levels: Array, log_exposures: Array) -> float:
 
 def _hat(fog_level: float) -> Array:
     """Trust is greatest in the middle of the range, and none at its ends."""
-    return np.asarray(np.minimum(LEVELS - fog_level, 255 - LEVELS).clip(0) / 127)
+    return np.asarray(np.minimum(LEVELS - max(fog_level, BLACKEST), WHITEST - LEVELS).clip(0) / 127)
 
 
 def _fit_curve(levels: Array, log_exposures: Array, hat: Array) -> Array:

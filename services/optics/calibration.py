@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -84,8 +83,10 @@ class Calibration:
         camera = replace(known, camera_id=camera_id or known.camera_id, sensor=replace(known.sensor, **sensor))
         return replace(self, cameras={**self.cameras, band: camera})
 
-    def with_parts(self, residuals: Mapping[str, float], **parts: Any) -> "Calibration":
-        return replace(self, residuals={**self.residuals, **residuals}, **parts)
+    def with_parts(self, residuals: Mapping[str, float | None], **parts: Any) -> "Calibration":
+        """A residual of None is forgotten."""
+        known = {name: value for name, value in {**self.residuals, **residuals}.items() if value is not None}
+        return replace(self, residuals=known, **parts)
 
     def save(self, path: Path) -> None:
         write_bytes(path, self.to_bytes(), durable=True)
@@ -113,7 +114,7 @@ class Calibration:
                 if (header["format"], header["version"]) != (FORMAT, VERSION):
                     raise InputError(f"it has version {header['version']}, and this program reads {VERSION}")
                 return _assemble(header, archive)
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, AttributeError) as error:
+        except Exception as error:  # zipfile, zlib, json and numpy each have several ways to say "damaged"
             raise InputError(f"{name}: not a usable calibration ({error}). Run `skyseam calibrate` again") from error
 
     def _members(self) -> dict[str, bytes]:

@@ -42,8 +42,8 @@ class _Mean:
         change = pixels.astype(np.float32) - self.image
         self.count += 1
         if self.count > 1:
-            self.variances.append(float(np.var(change.clip(*np.percentile(change[::4], [0.01, 99.99])))))
-            self.variances[-1] *= 1 - 1 / self.count
+            tamed = change.clip(*np.percentile(change[::4], [0.01, 99.99]))  # of flickering pixels
+            self.variances.append(float(tamed.var()) * (1 - 1 / self.count))
         self.image = self.image + change / np.float32(self.count)
 
 
@@ -52,8 +52,8 @@ def fit_darks(frames: Iterable[Frame], info: SensorInfo) -> DarkFit:
     short, long, reported_black = _extremes(frames)
     if not short.variances:
         raise InputError("dark frames need at least two at the shortest exposure, to tell noise from pattern")
-    _refuse_light(long.image, reported_black or float(np.median(short.image)), info)
-    read_noise = float(np.sqrt(max(np.mean(short.variances), ROUNDING_VARIANCE)))
+    _refuse_light(short.image, long.image, reported_black, info)
+    read_noise = float(np.sqrt(max(float(np.mean(short.variances)), ROUNDING_VARIANCE)))
 
     excess = long.image - cv2.medianBlur(long.image, 5)
     hot = excess > max(HOT_SIGMAS * robust_sigma(excess), HOT_SIGMAS * read_noise, LEAST_HOT_COUNTS)
@@ -94,7 +94,8 @@ def _extremes(frames: Iterable[Frame]) -> tuple[_Mean, _Mean, float]:
     return short, long, black_level
 
 
-def _refuse_light(image: Array, black_level: float, info: SensorInfo) -> None:
-    glow = float(np.percentile(cv2.medianBlur(image, 5), 95)) - black_level
-    if glow > MOST_GLOW_SHARE * info.white_level or black_level > info.white_level / 4:
+def _refuse_light(short: Array, long: Array, reported_black: float, info: SensorInfo) -> None:
+    black_level, most_glow = float(np.median(short)), MOST_GLOW_SHARE * info.white_level
+    highest_black = reported_black + 2 * most_glow if reported_black else info.white_level / 4
+    if np.percentile(cv2.medianBlur(long, 5), 95) - black_level > most_glow or black_level > highest_black:
         raise InputError("these are not dark frames: light is reaching the sensor. Cap the lens and try again")

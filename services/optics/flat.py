@@ -1,5 +1,6 @@
 """Each pixel's sensitivity, from even light: vignetting, dust and dead pixels."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from skyseam.services.optics.ring import fit_ring
 LEAST_LIT = np.log(0.15)  # against the brightest part; anything dimmer is taken to be outside the view
 DEAD = np.log(0.5)  # against a pixel's neighbours
 LEAST_COVER = 0.8
+MOST_RESIDUAL = 0.03
 MOST_ROUGHNESS = 0.05
 LEAST_SIGNAL_TO_NOISE = 20.0
 UNEVEN = "the light is not even. Put a diffuser over the whole view, and keep the sun off it"
@@ -51,7 +53,9 @@ def fit_flat(captures: Iterable[Hdr], bayer: str | None, hot_pixels: Array) -> F
     residual = None
     if count > 1:
         counts = (count + 1) // 2, count // 2
-        residual = rms((halves[0] / counts[0] - halves[1] / counts[1])[lit]) * np.sqrt(np.prod(counts)) / count
+        residual = rms((halves[0] / counts[0] - halves[1] / counts[1])[lit]) * math.sqrt(counts[0] * counts[1]) / count
+        if residual > MOST_RESIDUAL:
+            raise InputError("the flat fields differ. Give them more light, and keep the diffuser still and clear")
     return FlatFit(_spread(log_flat, lit), dead_pixels, lit, float(log_flat[lit].std()), residual)
 
 
@@ -92,4 +96,4 @@ def _spread(values: Array, known: Array) -> Array:
     _, nearest = cv2.distanceTransformWithLabels(
         (~known).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return np.asarray(values[known][nearest - 1])
+    return np.asarray(values[known].take(nearest.astype(np.intp) - 1))

@@ -16,7 +16,7 @@ def focus_score(hdr: Hdr) -> float | None:
 
     Further blurring flattens a sharp edge a lot and a soft one little, so the score compares slopes at two scales.
     """
-    light = linear(hdr)
+    light = cv2.medianBlur(linear(hdr), 3)  # a hot pixel is sharp at any focus
     dark = darkness(light, hdr)
     fine, coarse = (cv2.GaussianBlur(light, (0, 0), sigma_px) for sigma_px in (FINE_PX, COARSE_PX))
     fine_slope, coarse_slope = cv2.magnitude(*gradients(fine)), cv2.magnitude(*gradients(coarse))

@@ -1,6 +1,6 @@
 """Whether twice the exposure reads twice as much, and where the sensor really saturates."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,9 +8,8 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
-from skyseam.drivers.protocols import Frame, SensorInfo
+from skyseam.drivers.protocols import Frame
 from skyseam.services.hdr import SensorCalibration
-from skyseam.services.hdr.levels import estimate_white_level
 from skyseam.services.hdr.linear import straightened
 from skyseam.services.hdr.response import sample_pixels
 from skyseam.services.hdr.sensor import MAX_BEND
@@ -20,6 +19,7 @@ LEVEL_BINS = 24
 LEAST_PIXELS = 30  # in a bin
 USABLE_SHARES = (0.02, 0.93)  # of the range
 WHITE_MARGIN = 1 / 256  # of the white level, so that noise leaves no saturated pixel below it
+LEAST_RANGE = 100  # counts
 MOST_RESIDUAL = 0.03
 
 
@@ -32,7 +32,7 @@ class LinearityFit:
     after: Array  # and the same with the bend taken out
 
 
-def fit_linearity(frames: Iterable[Frame], info: SensorInfo, sensor: SensorCalibration) -> LinearityFit:
+def fit_linearity(frames: Iterable[Frame], sensor: SensorCalibration) -> LinearityFit:
     """From a ladder of exposures of a still scene in steady light, of which the longest saturates in places."""
     rungs = sorted(
         ((f.exposure_s * f.gain, sensor.black_of(f), sample_pixels(f.pixels)[:, 0]) for f in frames),
@@ -41,11 +41,7 @@ def fit_linearity(frames: Iterable[Frame], info: SensorInfo, sensor: SensorCalib
     if len(rungs) < 3:
         raise InputError("linearity needs at least three exposures")
     exposures_s, black_levels, samples = zip(*rungs, strict=True)
-    brightest = int(np.percentile(samples[-1], 99.9))
-    if brightest < 0.6 * info.white_level or np.mean(samples[-1] > 0.98 * brightest) < 0.005:
-        raise InputError("the longest exposure does not saturate the sensor. Give it more light")
-    white_level = min(estimate_white_level(samples, exposures_s, brightest), brightest)
-    white_level = int(white_level * (1 - WHITE_MARGIN))
+    white_level = _white_level(exposures_s, black_levels[-1], samples)
     shares = [(sample - black) / (white_level - black) for sample, black in zip(samples, black_levels, strict=True)]
     comparisons = [
         (*means, long_s / short_s)
@@ -67,6 +63,16 @@ def fit_linearity(frames: Iterable[Frame], info: SensorInfo, sensor: SensorCalib
             "The light or the scene changed, or these are not raw frames"
         )
     return LinearityFit(white_level, round(bend, 4), long, errors(0.0), errors(bend))
+
+
+def _white_level(exposures_s: Sequence[float], black_level: float, samples: Sequence[Array]) -> int:
+    """What the longest frame reads where a shorter one says that it should be far past any level that it has."""
+    shorter = max(int(np.searchsorted(exposures_s, exposures_s[-1] / 1.4)) - 1, 0)
+    expected = (samples[shorter] - black_level) * exposures_s[-1] / exposures_s[shorter]
+    saturated = expected > 1.25 * max(np.percentile(samples[-1], 99.9) - black_level, LEAST_RANGE)
+    if saturated.sum() < LEAST_PIXELS:
+        raise InputError("the longest exposure does not saturate the sensor. Give it more light")
+    return int(np.percentile(samples[-1][saturated], 1) * (1 - WHITE_MARGIN))
 
 
 def _binned(short: Array, long: Array) -> list[tuple[float, float]]:

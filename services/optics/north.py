@@ -78,7 +78,9 @@ def fit_sun_path(pixels: Array, sun_directions: Array, mirror: Mirror) -> NorthF
     best = _likelier(good)
     if (sigma_deg := best.attitude.sigma_deg or 0) > MOST_SIGMA_DEG:
         raise InputError(f"this much of the sun's path fixes north only to {sigma_deg:.1f} degrees. Record more hours")
-    return best
+    # Sightings share the mirror's errors, which no number of them averages away.
+    sigma_deg = float(np.hypot(sigma_deg, best.residual_deg or 0))
+    return replace(best, attitude=replace(best.attitude, sigma_deg=sigma_deg))
 
 
 def fit_landmarks(landmarks: Array, mirror: Mirror, known: Attitude | None) -> NorthFit:

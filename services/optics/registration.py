@@ -45,7 +45,7 @@ NO_MATCH = (
 class RegistrationFit:
     registration: Registration
     residual_px: float  # robust RMS of how far each window would still move by itself, in green pixels
-    misfits: Array  # the share of each window's green contrast that UV leaves unexplained; 1 if out of view
+    misfits: Array  # the share of each window's green contrast that UV leaves unexplained; NaN if out of view
 
 
 def fit_registration(uv: Hdr, green: Hdr) -> RegistrationFit:
@@ -70,17 +70,18 @@ def _best(lights: tuple[Array, Array], dark: float, matrices: list[Array], side:
     while True:
         side = side if 1.5 * side < full_side else full_side
         level = _Level(*lights, dark, side)
-        fits = _distinct(sorted(filter(None, map(level.refine, matrices)), key=lambda fit: fit.misfits.mean()))
+        fits = _distinct(sorted(filter(None, map(level.refine, matrices)), key=lambda fit: -np.nansum(1 - fit.misfits)))
         if side >= JUDGED_SIDE or side == full_side:
             fits = fits[:1] if all(_beats(fits[0], other) for other in fits[1:]) else []
         if not fits or side == full_side:
-            return fits[0] if fits and np.median(fits[0].misfits) < MOST_MISFIT else None
+            return fits[0] if fits and np.nanmedian(fits[0].misfits) < MOST_MISFIT else None
         matrices, side = [fit.registration.matrix() for fit in fits], 2 * side
 
 
 def _beats(one: RegistrationFit, other: RegistrationFit) -> bool:
     """Rims and a level horizon fit at any rotation, so only the windows on which the two differ get a vote."""
-    wins, losses = (np.count_nonzero(b.misfits > 2 * a.misfits + 0.02) for a, b in ((one, other), (other, one)))
+    ours, theirs = np.nan_to_num(one.misfits, nan=1.0), np.nan_to_num(other.misfits, nan=1.0)
+    wins, losses = np.count_nonzero(theirs > 2 * ours + 0.02), np.count_nonzero(ours > 2 * theirs + 0.02)
     return bool(wins > 3 * losses + 10)
 
 
@@ -123,7 +124,7 @@ class _Level:
             if np.abs(np.subtract(transform(step, x[:, 0], y[:, 0]), (x[:, 0], y[:, 0]))).max() < 0.01:
                 break
         registration = Registration.of(self._green_to_full @ matrix @ np.linalg.inv(self._uv_to_full))
-        misfits = np.ones(len(seen))
+        misfits = np.full(len(self._uv), np.nan)
         misfits[seen] = misfit
         return RegistrationFit(registration, robust_sigma(moves_px), misfits)
 

@@ -17,8 +17,8 @@ RAYS = 360
 RADIAL_STEP_PX = 0.25
 RADIUS_RATIOS = (1.5, 8.0)  # outer over inner
 LEAST_RIM_CONTRAST = 0.03  # log irradiance a coarse pixel, along most of the rim
-SNOW_OVER_SKY = np.log(4.0)  # at most
-MAX_RESIDUAL_SHARE = 0.015  # of the outer radius
+SNOW_OVER_SKY = np.log(2.5)  # at most
+LEAST_ROUNDNESS = 0.55  # any circle through an ordinary picture has about 0.2
 
 NO_RING = "no mirror ring can be seen. Uncover the mirror, and use a frame taken by daylight"
 
@@ -42,9 +42,14 @@ def fit_ring(uv: Hdr) -> RingFit:
     radii = _choose_rims(log, centre)
     scale = to_full[0, 0]
     circles = np.array([*(centre * scale + to_full[0, 2]), *(radii * scale)])
-    for reach_px in (2.5 * scale, 3.0):
+    # Each pass looks less far, so that detail on the ground next to a rim cannot pass for it.
+    for reach_px in (2.5 * scale, 3.0, 1.75):
         circles, residual_px, points = _fit_circles(light, dark, circles, reach_px)
-    if not 0 < circles[2] < circles[3] or residual_px > max(MAX_RESIDUAL_SHARE * circles[3], 0.75):
+    centre = (circles[:2] - to_full[0, 2]) / scale
+    if (
+        not 0 < circles[2] < circles[3]
+        or min(_roundness(log, centre, r / scale) for r in circles[2:]) < LEAST_ROUNDNESS
+    ):
         raise InputError(NO_RING)
     x, y, inner_px, outer_px = map(float, circles)
     mirror = Mirror(x, y, inner_px, outer_px)
@@ -148,15 +153,21 @@ def _edge_points(light: Array, dark: float, centre: Array, radius: float, reach_
     return np.column_stack([np.sum(shares * (each[clear, 1:] + each[clear, :-1]) / 2, axis=1) for each in (x, y)])
 
 
+def _roundness(log: Array, centre: Array, radius: float) -> float:
+    """The share of a circle along which the image's edges follow it, to within 18 degrees."""
+    x, y = _rays(centre, np.array([radius]))
+    along_x, along_y = (sample(each, x, y) for each in gradients(log))
+    radial = np.abs(along_x * (x - centre[0]) + along_y * (y - centre[1])) / radius
+    seen = within(log.shape, x, y)
+    return float(np.mean((radial > 0.95 * np.hypot(along_x, along_y))[seen])) if seen.any() else 0.0
+
+
 def _sky_is_outside(log: Array, mirror: Mirror) -> bool:
-    """The instrument has it so. Sunlit snow outshines the sky, so brightness alone is too little to say otherwise."""
+    """The instrument has it so. Sunlit snow outshines the sky, so the inside must be far brighter to say otherwise."""
     width = mirror.outer_px - mirror.inner_px
     centre = np.array([mirror.centre_x, mirror.centre_y])
-    levels, roughness = [], []
+    levels = []
     for shares in (np.linspace(0.06, 0.16, 8), np.linspace(0.84, 0.94, 8)):
         x, y = _rays(centre, mirror.inner_px + shares * width)
-        band, seen = sample(log, x, y), within(log.shape, x, y)
-        levels.append(np.percentile(band[seen], 75))
-        roughness.append(np.median(np.abs(band - np.roll(band, 3, axis=0))[seen]))
-    lead = levels[0] - levels[1]
-    return not (lead > SNOW_OVER_SKY or (lead > 0 and roughness[0] < roughness[1] / 2))
+        levels.append(np.percentile(sample(log, x, y)[within(log.shape, x, y)], 75))
+    return bool(levels[0] - levels[1] < SNOW_OVER_SKY)

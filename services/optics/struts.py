@@ -39,13 +39,16 @@ def find_struts(uv: Hdr, mirror: Mirror) -> Struts:
 
     mask, found_deg = np.zeros(uv.log.shape, np.uint8), []
     radii_px = mirror.radius_px(elevations_deg[:, 0])
+    ends_px = np.array([mirror.inner_px, mirror.outer_px / np.cos(np.radians(WIDEST_DEG / 2))])
     for middle in _run_middles(spokes):
         beside = [depth[:, (middle + way * np.arange(reach // 2)) % COLUMNS] for way in (-1, 1)]
-        sides_rad = [np.radians(_dark_run(each) * 360 / COLUMNS) for each in beside]
-        is_plain = np.ptp(np.percentile(polar[ROWS // 2 :, middle], [10, 90])) < MOST_SHADING
-        if not (is_plain and all(_is_straight(side_rad, radii_px) for side_rad in sides_rad)):
+        left, right = (_edge_rad(np.radians(_dark_run(each) * 360 / COLUMNS), radii_px, ends_px) for each in beside)
+        if left is None or right is None or np.ptp(np.percentile(polar[ROWS // 2 :, middle], [10, 90])) > MOST_SHADING:
             continue
-        outline = _outline(mirror, float(angles_deg[middle]), sides_rad, radii_px)
+        corners_rad = np.radians(angles_deg[middle]) + np.concatenate([-left, right[::-1]])
+        reach_px = np.concatenate([ends_px, ends_px[::-1]])
+        x, y = mirror.centre_x + reach_px * np.sin(corners_rad), mirror.centre_y - reach_px * np.cos(corners_rad)
+        outline = np.column_stack([x, y])
         cv2.fillPoly(mask, [np.rint(16 * outline).astype(np.int32)], 1, shift=4)
         found_deg.append(float(angles_deg[middle]))
     return Struts(cv2.dilate(mask, disc(MARGIN_PX)) > 0, found_deg)
@@ -65,19 +68,11 @@ def _dark_run(depth: Array) -> Array:
     return np.asarray(np.cumprod(lost >= lost[:, :1] / 2, axis=1).sum(axis=1))
 
 
-def _is_straight(side_rad: Array, radii_px: Array) -> bool:
-    """Whether an edge keeps its angle from the spoke's middle, or its distance. Foliage does neither."""
+def _edge_rad(side_rad: Array, radii_px: Array, ends_px: Array) -> Array | None:
+    """An edge's angle from the middle at each end of a wedge or a bar. None for foliage, which is neither."""
     side_px = side_rad * radii_px
-    lines_px = np.median(side_rad) * radii_px, np.median(side_px)
-    return any(np.mean(np.abs(side_px - line_px) < 0.75 + 0.2 * line_px) >= LEAST_STRAIGHT for line_px in lines_px)
-
-
-def _outline(mirror: Mirror, angle_deg: float, sides_rad: list[Array], radii_px: Array) -> Array:
-    """A strut's corners. It may show as a wedge or as a bar, so it is given room for the wider of the two."""
-    ends_px = np.array([mirror.inner_px - 1, mirror.outer_px / np.cos(np.radians(WIDEST_DEG / 2)) + 1])
-    edges = []
-    for sign, side_rad in zip((-1, 1), sides_rad, strict=True):
-        wedge_rad, bar_px = np.median(side_rad), np.median(side_rad * radii_px)
-        angles = np.radians(angle_deg) + sign * np.maximum(wedge_rad, bar_px / ends_px)
-        edges.append(np.column_stack([np.sin(angles), -np.cos(angles)]) * ends_px[:, None])
-    return np.concatenate([edges[0], edges[1][::-1]]) + np.array([mirror.centre_x, mirror.centre_y])
+    wedge_rad, bar_px = np.median(side_rad), np.median(side_px)
+    as_wedge, as_bar = (np.abs(side_px - px) / (0.75 + 0.2 * px) for px in (wedge_rad * radii_px, bar_px))
+    if max(np.mean(as_wedge < 1), np.mean(as_bar < 1)) < LEAST_STRAIGHT:
+        return None
+    return np.full(2, wedge_rad) if np.median(as_wedge) < np.median(as_bar) else np.asarray(bar_px / ends_px)

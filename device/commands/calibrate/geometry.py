@@ -1,0 +1,130 @@
+"""The steps that measure where things lie: the mirror, its struts, the green sensor and north."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import cv2
+import numpy as np
+
+from skyseam.device.commands.calibrate.session import Session, out_option, picture_option, step_options
+from skyseam.device.commands.common import EXISTING_FILE, Summary, command, progress
+from skyseam.device.commands.options import rig_options, time_options
+from skyseam.device.config.schema import Config
+from skyseam.services.files.images import read_image
+from skyseam.services.files.times import TimeHints
+from skyseam.services.optics import steps
+from skyseam.services.optics.sightings import listed_shots, sight_sun, stored_shots
+from skyseam.services.optics.sources import FileSource
+from skyseam.services.store.reader import DataFolder
+
+ELEVATION = click.FloatRange(-80, 80)
+SITE = (click.FloatRange(-90, 90), click.FloatRange(-180, 180))
+
+
+@command("skyseam calibrate mirror\nskyseam calibrate mirror --uv ring.png --elevations -30 45 --out calibration.npz")
+@click.option(
+    "--elevations", type=(ELEVATION, ELEVATION), metavar="LOW HIGH", help="At the rims; -20 45 if never given."
+)
+@click.option("--eccentricity", type=click.FloatRange(1, 100), help="From the maker; by default what the rims imply.")
+@click.option("--sky", type=click.Choice(["outside", "inside"]), help="Which rim is the upper; by default as it looks.")
+@click.option(
+    "--handedness",
+    type=click.Choice(["clockwise", "anticlockwise"]),
+    help="How azimuth runs in the UV image. The sun or two landmarks settle it.",
+)
+@step_options
+def mirror(
+    session: Session,
+    elevations: tuple[float, float] | None,
+    eccentricity: float | None,
+    sky: str | None,
+    handedness: str | None,
+) -> Summary:
+    """The ring's centre and radii, from one daylight frame."""
+    stated: dict[str, Any] = {
+        **dict(zip(("bottom_deg", "top_deg"), elevations or (), strict=False)),
+        **({"eccentricity": eccentricity} if eccentricity else {}),
+        **({"sky_outside": sky == "outside"} if sky else {}),
+        **({"clockwise": handedness == "clockwise"} if handedness else {}),
+    }
+    return session.run("mirror", partial(steps.mirror, **stated), ["uv"])
+
+
+@command("skyseam calibrate struts\nskyseam calibrate struts --mask painted.png")
+@click.option("--mask", type=EXISTING_FILE, help="Your own, of the UV sensor's size: white on what is to be ignored.")
+@step_options
+def struts(session: Session, mask: Path | None) -> Summary:
+    """The parts of the view that the rig itself blocks."""
+    painted = None if mask is None else read_image(mask, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
+    hidden = None if painted is None else painted > painted.max() / 2
+    return session.run("struts", partial(steps.struts, painted=hidden), ["uv"])
+
+
+@command("skyseam calibrate register\nskyseam calibrate register --uv uv.tif --green green.tif --out calibration.npz")
+@step_options
+def register(session: Session) -> Summary:
+    """Green to UV: flip, rotation, scale and shift.
+
+    Any daylight scene with some detail will do.
+    """
+    return session.run("register", steps.register)
+
+
+@command("skyseam calibrate landmark --at 212 40 63.5 --at 330 171 158")
+@click.option(
+    "--at",
+    "marks",
+    type=(float, float, click.FloatRange(0, 360)),
+    metavar="X Y AZIMUTH",
+    multiple=True,
+    required=True,
+    help="A landmark's pixel in the UV image, and its azimuth from true north.",
+)
+@step_options
+def landmark(session: Session, marks: tuple[tuple[float, float, float], ...]) -> Summary:
+    """North, from the azimuths of landmarks.
+
+    Read their pixels off the picture that `calibrate mirror` wrote. Take azimuths from a map: a compass is off by the
+    magnetic declination. This does not measure tilt.
+    """
+    return session.run("landmark", partial(steps.landmarks, marks=np.array(marks)), ["uv"])
+
+
+@command(
+    "skyseam calibrate sun --data data\nskyseam calibrate sun --images day.csv --site 52.04 8.49 --out calibration.npz"
+)
+@click.option("--images", type=EXISTING_FILE, help="A table of file and time, in place of the data folder.")
+@click.option("--site", type=SITE, metavar="LAT LON", help="By default where the captures were taken.")
+@time_options
+@out_option
+@picture_option
+@rig_options
+def sun(
+    config: Config,
+    out: Path | None,
+    picture: Path | None,
+    images: Path | None,
+    site: tuple[float, float] | None,
+    hints: TimeHints,
+) -> Summary:
+    """North, tilt and handedness, from the sun's path.
+
+    Let the daemon record a day with some hours of sun below the mirror's top, then run this on its data folder. The
+    daemon may keep running, and uses the result from its next start.
+    """
+    session = Session(config, out, picture)
+    watch = partial(progress, unit="captures")
+    if images:
+        if site is None:
+            raise click.UsageError("--images needs --site LAT LON")
+        session = replace(session, files={"uv": FileSource("uv", images)})
+        known = session.load()
+        shots = listed_shots(images, site, hints, steps.sensor_of(known, "uv"))
+        return session.keep("sun", steps.sun(sight_sun(shots, known, watch)))
+    with DataFolder(config.storage.data) as folder:
+        step = steps.sun(sight_sun(*stored_shots(folder, site, session.load()), watch))
+        marks = {"simulated": True} if any(capture.simulated for capture in folder.captures()) else {}
+    return session.keep("sun", replace(step, findings=step.findings | marks))
