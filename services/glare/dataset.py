@@ -11,7 +11,7 @@ import numpy as np
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
 from skyseam.drivers.sun import sun_position
-from skyseam.services.bearing.align import Alignment
+from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.clock import find_offset
 from skyseam.services.bearing.model import MAX_GAP_S
 from skyseam.services.bearing.rows import ROLES
@@ -93,7 +93,7 @@ def build_dataset(
         raise InputError(f"every image is left out ({reasons}). Check --timezone and --clock-offset-s")
 
     sun = sun_position(flown.utc_s, flown.lat, flown.lon)
-    mounted = mounted_views(*sun, flown.heading_deg, [mount], flown.bank_deg)
+    mounted = mounted_views(sun, flown.heading_deg, [mount], flown.bank_deg)
     view = {name: values.ravel() for name, values in mounted.columns().items()}
     sampled = sample_era5(era5, flown.utc_s, flown.lat, flown.lon)
     if sampled.values and np.isnan(list(sampled.values.values())).all() and sampled.outside.all():

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from skyseam.drivers.arrays import Array, azimuth_deg, wrap_deg
-from skyseam.drivers.errors import InputError
+from skyseam.drivers.errors import InputError, SkyseamError, describe
 from skyseam.services.extras import needs_extra
 from skyseam.services.files.text import iso_time
 
@@ -88,23 +88,22 @@ def sample_era5(paths: Sequence[Path], utc_s: Array, lat: Array, lon: Array) -> 
 
 def _datasets(path: Path) -> Iterator[Any]:
     """The file's content decides how it is read, since the store delivers ZIP archives named .nc."""
-    with needs_extra("era5"):
-        import xarray
-
-    with path.open("rb") as file:
-        magic = file.read(4)
     with ExitStack() as stack:
         try:
-            if magic.startswith(b"PK"):
+            sources = [path]
+            if _magic(path).startswith(b"PK"):
                 sources = _unpacked(path, Path(stack.enter_context(tempfile.TemporaryDirectory())))
-            else:
-                sources = [path]
-            opened = [stack.enter_context(dataset) for source in sources for dataset in _open(source, xarray)]
-        except InputError:
+            yield from [stack.enter_context(dataset) for source in sources for dataset in _open(source)]
+        except SkyseamError:
             raise
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path}: not a whole ERA5 file in NetCDF, GRIB or ZIP. Download it again") from error
-        yield from opened
+        except Exception as error:  # the three readers share no one error for bad data
+            cause = describe(error).splitlines()[0][:200]
+            raise InputError(f"{path}: not a whole ERA5 file in NetCDF, GRIB or ZIP ({cause})") from error
+
+
+def _magic(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
 
 
 def _unpacked(path: Path, folder: Path) -> list[Path]:
@@ -115,14 +114,14 @@ def _unpacked(path: Path, folder: Path) -> list[Path]:
         return [Path(archive.extract(member, folder)) for member in members]
 
 
-def _open(path: Path, xarray: Any) -> list[Any]:
-    with path.open("rb") as file:
-        is_grib = file.read(4) == b"GRIB"
+def _open(path: Path) -> list[Any]:
     with needs_extra("era5"):
-        import netCDF4  # noqa: F401
+        import xarray
 
-        if not is_grib:
-            return [xarray.open_dataset(path, engine="netcdf4", decode_timedelta=False)]
+        if (magic := _magic(path)) != b"GRIB":
+            # The NetCDF library reads zeros past the end of an old-format file that is cut short. SciPy refuses it.
+            engine = "scipy" if magic in (b"CDF\x01", b"CDF\x02") else "netcdf4"
+            return [xarray.open_dataset(path, engine=engine, decode_timedelta=False)]
         import cfgrib
 
     # Wind and waves are on different grids, so one GRIB file can hold several data sets. Write no index beside it.

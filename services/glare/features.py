@@ -7,7 +7,7 @@ import numpy as np
 from skyseam.drivers.arrays import Array, wrap_deg
 from skyseam.services.glare.foresee import Values, Views, glare_level
 
-IMAGE_FEATURES = ("lost_share", "saturation", "max_index", "max", "skew", "width")
+IMAGE_FEATURES = ("glare_share", "lost_share", "saturation", "max_index", "max", "skew", "width")
 WEATHER_FEATURES = (
     "max_wave_height_m",
     "wave_height_m",

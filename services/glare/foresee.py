@@ -85,20 +85,21 @@ def glare_ahead(
     """The glare of each mount, on a new last axis. The wind is the aircraft's own; a right bank is positive."""
     sun = sun_position(utc_s, latitude_deg, longitude_deg)
     surface_wind_mps = SURFACE_WIND_SHARE * np.asarray(wind_mps, float)
-    return predictor(mounted_views(*sun, heading_deg, mounts, bank_deg, surface_wind_mps, wind_from_deg, cloud_cover))
+    weather: dict[str, Values] = {
+        "wind_mps": surface_wind_mps,
+        "wind_from_deg": wind_from_deg,
+        "cloud_cover": cloud_cover,
+    }
+    return predictor(mounted_views(sun, heading_deg, mounts, bank_deg, **weather))
 
 
 def mounted_views(
-    sun_azimuth_deg: Values,
-    sun_elevation_deg: Values,
-    heading_deg: Values,
-    mounts: Sequence[Mount],
-    bank_deg: Values = 0.0,
-    wind_mps: Values = np.nan,
-    wind_from_deg: Values = np.nan,
-    cloud_cover: Values = np.nan,
+    sun_deg: tuple[Values, Values], heading_deg: Values, mounts: Sequence[Mount], bank_deg: Values, **weather: Values
 ) -> Views:
-    """What each mount sees, on a new last axis. An unknown bank is taken as level flight."""
+    """What each mount sees, on a new last axis. An unknown bank is taken as level flight.
+
+    `sun_deg` is azimuth and elevation, and `weather` is any of the wind and cloud fields of `Views`.
+    """
 
     def each(values: Values) -> Array:
         return np.asarray(values, float)[..., None]
@@ -117,16 +118,14 @@ def mounted_views(
     level_right, level_down = direction(off_nose_deg + 90, 0.0), direction(off_nose_deg, elevation_deg - 90)
     roll_deg = np.degrees(np.arctan2((frame_right * level_down).sum(-1), (frame_right * level_right).sum(-1)))
     return Views(
-        each(sun_azimuth_deg),
-        each(sun_elevation_deg),
+        each(sun_deg[0]),
+        each(sun_deg[1]),
         (each(heading_deg) + off_nose_deg) % 360,
         -elevation_deg,
         hfov_deg,
         vfov_deg,
         roll_deg,
-        each(wind_mps),
-        each(wind_from_deg),
-        each(cloud_cover),
+        **{name: each(values) for name, values in weather.items()},
     )
 
 

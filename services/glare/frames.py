@@ -12,8 +12,7 @@ from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Row
 from skyseam.services.files.images import read_image, write_image
 from skyseam.services.glare.features import IMAGE_FEATURES
-from skyseam.services.glare.foresee import GRADES
-from skyseam.services.glare.recognise import BURNT, GRADE_SHARES, WORKING_SIDE, Sighting, find_glare
+from skyseam.services.glare.recognise import BURNT, WORKING_SIDE, Sighting, find_glare
 
 COLUMNS = ("glare", *IMAGE_FEATURES, "sea_share")
 MIN_SIDE = 32
@@ -27,10 +26,11 @@ def describe_frame(path: Path, overlays: Path | None = None) -> Row:
     if overlays:
         write_image(overlay_path(overlays, path), overlay(image, sighting))
     return {
-        "glare": GRADES[np.digitize(sighting.lost_share, GRADE_SHARES)],
+        "glare": sighting.grade,
+        "glare_share": sighting.glare_share,
         "lost_share": sighting.lost_share,
         **histogram_features(image, sighting.sea),
-        "sea_share": float(sighting.sea.sum() / sighting.examined),
+        "sea_share": sighting.sea_share,
     }
 
 
@@ -83,7 +83,8 @@ def histogram_features(image: Array, sea: Array) -> dict[str, float]:
 
 
 def overlay(image: Array, sighting: Sighting) -> Array:
-    """Glare tinted red, and all that is not sea dimmed."""
+    """Glint tinted yellow, lost sea red, and all that is not sea dimmed."""
     picture = np.where(sighting.sea[..., None], image, image // 3)
-    picture[sighting.glare] = picture[sighting.glare] // 2 + np.array([0, 0, 127], np.uint8)
+    for mask, tint in ((sighting.glare, (0, 127, 127)), (sighting.lost, (0, 0, 127))):
+        picture[mask] = image[mask] // 2 + np.array(tint, np.uint8)
     return picture

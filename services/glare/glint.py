@@ -64,7 +64,7 @@ def contrast_lost(sun: Vector, sight: Vector, along: Array, across: Array) -> Ar
     air_mass = 1 / (height + 0.025 * np.exp(-11 * height))  # Rozenberg
     glint = np.exp(-OPTICAL_DEPTH * air_mass) * glint_radiance(sun, sight, along, across)
     # Waves tilt towards a grazing viewer, so the sky is never mirrored as fully as on flat water.
-    mirrored_sky = fresnel(np.minimum(np.hypot(sight[2], np.sqrt(along + across)), 1))
+    mirrored_sky = fresnel(np.minimum(np.sqrt(sight[2] ** 2 + (along + across)), 1))
     daylight = 0.03 + height
     background = SKY_RADIANCE * np.sqrt(daylight) * mirrored_sky + WATER_RADIANCE * daylight * (1 - mirrored_sky)
     return np.asarray(glint / (glint + background))

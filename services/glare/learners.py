@@ -13,36 +13,47 @@ from skyseam.services.glare.model import Model, Scaling
 with needs_extra("train"):
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.kernel_approximation import Nystroem
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier
+    from sklearn.svm import SVC
     from sklearn.utils.class_weight import compute_sample_weight
 
 TREES = 100
 MAX_LEAVES = 512  # a tree; bounds the file, and the device's memory
-KERNEL_CENTRES = 200
-KERNEL_C = 30.0
+SVM_ROWS = 10_000  # a sample, since the time to fit grows with the square of the rows
+SVM_C = 10.0
 
 
 def fit(method: str, rows: Array, labels: Array, classes: Sequence[str], features: Sequence[str], seed: int) -> Model:
     """`labels` index `classes`. The model leaves out any class that has no row."""
     present, dense_labels = np.unique(labels, return_inverse=True)
     scaling = Scaling.fitted_to(rows)
-    learner = {"kernel": _kernel, "forest": _cascade, "mlp": _mlp}[method]
+    learner = {"svm": _svm, "forest": _cascade, "mlp": _mlp}[method]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the paper stops after 50 epochs
         weights = learner(scaling(rows), dense_labels, seed)
     return Model(method, tuple(classes[label] for label in present), tuple(features), scaling, weights)
 
 
-def _kernel(rows: Array, labels: Array, seed: int) -> dict[str, Array]:
-    """Logistic regression on Gaussian kernels. Its smooth boundary carries over to sun paths that it has not seen."""
+def _svm(rows: Array, labels: Array, seed: int) -> dict[str, Array]:
+    """A support vector machine at each step between grades, and logistic regression from their scores to chances.
+
+    Its smooth boundary carries over to sun paths that it has not seen, where a forest's steps do not.
+    """
     rows = rows.astype(float)
-    gamma = 1 / (rows.shape[1] * rows.var() + 1e-9)
-    basis = Nystroem(gamma=gamma, n_components=min(KERNEL_CENTRES, len(rows)), random_state=seed).fit(rows)
-    linear = LogisticRegression(C=KERNEL_C, max_iter=300).fit(basis.transform(rows), labels)
-    last_layer = _last_layer(basis.normalization_.T @ linear.coef_.T, linear.intercept_)
-    return {"centres": basis.components_, "gamma": np.array(gamma), **last_layer}
+    gamma = 0.5 / (rows.shape[1] * rows.var() + 1e-9)
+    shuffled = np.random.default_rng(seed).permutation(len(rows))
+    one_of_each = np.unique(labels, return_index=True)[1]
+    chosen = np.union1d(shuffled[:SVM_ROWS], one_of_each)
+    machines = [SVC(C=SVM_C, gamma=gamma).fit(rows[chosen], labels[chosen] > step) for step in range(labels.max())]
+    duals = np.zeros((len(chosen), len(machines)))
+    for step, machine in enumerate(machines):
+        duals[machine.support_, step] = machine.dual_coef_[0]
+    scores = np.column_stack([machine.decision_function(rows[chosen]) for machine in machines])
+    linear = LogisticRegression().fit(scores, labels[chosen])
+    supports, offsets = duals.any(axis=1), np.concatenate([machine.intercept_ for machine in machines])
+    last_layer = _last_layer(duals[supports] @ linear.coef_.T, linear.coef_ @ offsets + linear.intercept_)
+    return {"centres": rows[chosen[supports]], "gamma": np.array(gamma), **last_layer}
 
 
 def _mlp(rows: Array, labels: Array, seed: int) -> dict[str, Array]:

@@ -18,7 +18,7 @@ from skyseam.services.glare.foresee import Glare, Predictor, Views, foresee
 
 FORMAT = "skyseam glare model 1"
 MAX_UNPACKED_BYTES = 100 * 2**20
-ROWS_AT_ONCE = 2048
+ROWS_AT_ONCE = 512
 
 # Each class, in rising order, with the level in the middle of its range. "glare" is any grade but none.
 CLASS_LEVELS = {"none": 0.0, "light": 0.15, "intermediate": 0.27, "moderate": 0.38, "glare": 0.5, "severe": 0.75}
@@ -142,7 +142,7 @@ def _softmax(scores: Array) -> Array:
     return np.asarray(raised / raised.sum(axis=1, keepdims=True))
 
 
-def _kernel(weights: Mapping[str, Array], rows: Array) -> Array:
+def _svm(weights: Mapping[str, Array], rows: Array) -> Array:
     rows, centres = rows.astype(float), weights["centres"]
     distances2 = (rows**2).sum(axis=1)[:, None] - 2 * rows @ centres.T + (centres**2).sum(axis=1)
     return _softmax(np.exp(-weights["gamma"] * distances2) @ weights["weights"] + weights["bias"])
@@ -172,4 +172,4 @@ def _forest(weights: Mapping[str, Array], stage: str, rows: Array) -> Array:
         nodes = below
 
 
-_METHODS = {"kernel": _kernel, "forest": _cascade, "mlp": _mlp}
+_METHODS = {"svm": _svm, "forest": _cascade, "mlp": _mlp}

@@ -155,6 +155,8 @@ def best_plan(
 ) -> Plan:
     """The chart ranks every candidate, and the best few are flown exactly. The given plan competes if it is allowed."""
     earliest_s, latest_s = window_s
+    if earliest_s >= latest_s:
+        raise InputError("--earliest and --latest leave no daylight. They are UTC unless you give --timezone")
 
     def cost(lost_share: Array | float, start_s: Array | float, duration_s: Array | float) -> Array:
         allowed = (start_s >= earliest_s) & (start_s + duration_s <= latest_s) & (duration_s <= max_duration_s)

@@ -23,18 +23,32 @@ FAR_WATER = 0.25  # of the sea's rows
 LAND_DARKER = 0.8  # than the water in the same row
 PATH_EXCESS = 35
 BURNT = 245
-GRADE_SHARES = (0.005, 0.3)  # of the sea, where intermediate and severe begin
+DOUBLED = 2 ** (1 / 2.2)  # twice the light, in gamma-encoded levels
+ANY_GLARE_SHARE, SEVERE_LOST_SHARE = 0.005, 0.3  # of the sea
 
 
 @dataclass(frozen=True)
 class Sighting:
-    sea: Array  # bool, at the working size
-    glare: Array
-    examined: int  # pixels within the margin
+    """Masks at the working size."""
+
+    sea: Array
+    glare: Array  # the sea that has any glint
+    lost: Array  # where glint at least doubles its brightness, and so halves a target's contrast
+    sea_share: float  # of the frame
+
+    @property
+    def glare_share(self) -> float:
+        return float(np.count_nonzero(self.glare) / np.count_nonzero(self.sea))
 
     @property
     def lost_share(self) -> float:
-        return float(self.glare.sum() / self.sea.sum())
+        return float(np.count_nonzero(self.lost) / np.count_nonzero(self.sea))
+
+    @property
+    def grade(self) -> str:
+        if self.glare_share < ANY_GLARE_SHARE:
+            return "none"
+        return "severe" if self.lost_share >= SEVERE_LOST_SHARE else "intermediate"
 
 
 def find_glare(image: Array) -> Sighting:
@@ -53,13 +67,17 @@ def find_glare(image: Array) -> Sighting:
     source = first + np.arange(len(grey) - first.min())[:, None]
     inside, across = source < len(grey), np.arange(grey.shape[1])
     levelled = np.minimum(source, len(grey) - 1), across
-    found = _specks(strength[levelled], grey[levelled]) | _path(grey[levelled]) | _burnt(white[levelled])
-
-    sea, glare = np.zeros((2, *image.shape[:2]), bool)
-    sea[rows, columns] = np.arange(len(grey))[:, None] >= first
+    far_to_near = grey[levelled]
+    found = _specks(strength[levelled], far_to_near) | _path(far_to_near) | _burnt(white[levelled])
     below, beside = np.nonzero(found & inside)
+
+    sea, glare, lost = np.zeros((3, *image.shape[:2]), bool)
+    sea[rows, columns] = np.arange(len(grey))[:, None] >= first
     glare[rows, columns][source[below, beside], beside] = True
-    return Sighting(sea, glare, grey.size)
+    smooth = cv2.blur(grey, (7, 7))
+    clear_water = np.percentile(smooth[sea[rows, columns]][::7], 10)
+    lost[rows, columns] = (smooth >= min(DOUBLED * clear_water, BURNT)) | (white >= BURNT)
+    return Sighting(sea, glare, lost & glare, float(sea[rows, columns].mean()))
 
 
 def _speck_strength(grey: Array) -> Array:

@@ -83,7 +83,7 @@ def read_survey(path: Path) -> Survey:
         raise InputError(f"{path}: it reaches over {MAX_RADIUS_M // 1000} km from its centre. Plan a flight at a time")
     if shapes[0][0]:
         return Survey(centre[0], centre[1], plane, np.empty((0, 2), complex), paths)
-    legs = [leg for points in paths for leg in pairwise(_corners(points)) if abs(leg[1] - leg[0]) >= STRAIGHT_M]
+    legs = [leg for points in paths for leg in _straight_legs(points)]
     if not legs:
         raise InputError(f"{path}: no line is as long as {STRAIGHT_M:.0f} m")
     return Survey(centre[0], centre[1], plane, np.array(legs), [])
@@ -93,8 +93,14 @@ def _pairs(points: Array) -> Array:
     return np.column_stack([points.real, points.imag]).astype(np.float32)
 
 
-def _corners(points: Array) -> Array:
-    return np.asarray(cv2.approxPolyDP(_pairs(points), STRAIGHT_M, closed=False)[:, 0] @ np.array([1, 1j]))
+def _straight_legs(points: Array) -> Iterator[tuple[complex, complex]]:
+    """The line is first cut where it turns back, since simplifying it would lose a leg that retraces another."""
+    points = points[np.diff(points, prepend=np.inf) != 0]
+    steps = np.diff(points)
+    turns_back = np.flatnonzero((steps[1:] * steps[:-1].conj()).real < 0) + 1
+    for first, last in pairwise([0, *turns_back, len(points) - 1]):
+        corners = cv2.approxPolyDP(_pairs(points[first : last + 1]), STRAIGHT_M, closed=False)[:, 0] @ np.array([1, 1j])
+        yield from (leg for leg in pairwise(corners) if abs(leg[1] - leg[0]) >= STRAIGHT_M)
 
 
 def _geojson_shapes(node: Any) -> Iterator[tuple[bool, Any]]:
@@ -113,16 +119,26 @@ def _geojson_shapes(node: Any) -> Iterator[tuple[bool, Any]]:
             yield from ((True, ring) for polygon in node["coordinates"] for ring in polygon)
 
 
+def _in_pairs(points: list[Any]) -> list[list[Any]]:
+    return [points[first : first + 2] for first in range(0, len(points), 2)]
+
+
+def _route_lines(points: list[Any]) -> list[list[Any]]:
+    """Names that end in A and B by turns, as a written plan's do, mark the transects. The rest is transit."""
+    ends = "".join((point.name or " ")[-1] for point in points).upper()
+    return _in_pairs(points) if ends == "AB" * (len(points) // 2) else [points]
+
+
 def _gpx_shapes(text: str) -> Iterator[tuple[bool, Any]]:
     if "<!ENTITY" in text:
         raise ValueError("it declares XML entities, which GPX has no use for")
     gpx = gpxpy.parse(text)
-    lines: list[Any] = [route.points for route in gpx.routes]
+    lines: list[Any] = [line for route in gpx.routes for line in _route_lines(route.points)]
     lines = lines or [segment.points for track in gpx.tracks for segment in track.segments]
     if not lines:
         if len(gpx.waypoints) % 2:
             raise ValueError("waypoints alone are read in pairs, as the ends of transects, and their number is odd")
-        lines = [gpx.waypoints[first : first + 2] for first in range(0, len(gpx.waypoints), 2)]
+        lines = _in_pairs(gpx.waypoints)
     for line in lines:
         points = [(point.longitude, point.latitude) for point in line]
         yield len(points) > 3 and points[0] == points[-1], points

@@ -20,7 +20,7 @@ with needs_extra("train"):
 
 @dataclass(frozen=True)
 class Recipe:
-    method: str = "kernel"
+    method: str = "svm"
     task: str = "prediction"
     confidence: float = 0.8  # that a pseudo-label needs
     folds: int = 5

@@ -63,17 +63,17 @@ def table_views(
 
     which = {"time": table.times("time", hints), "lat": column("lat"), "lon": column("lon")}
     sun = sun_position(which["time"], which["lat"], which["lon"])
-    conditions = (
-        column("wind_mps", surface_wind_mps, SURFACE_WIND_SHARE if bearings else 1.0),
-        column("wind_from_deg"),
-        column("cloud_cover", cloud_cover),
-    )
+    weather = {
+        "wind_mps": column("wind_mps", surface_wind_mps, SURFACE_WIND_SHARE if bearings else 1.0),
+        "wind_from_deg": column("wind_from_deg"),
+        "cloud_cover": column("cloud_cover", cloud_cover),
+    }
     if not bearings:
         azimuth, depression, hfov, vfov = map(column, POINTING)
         names = {name: np.array(table.text(name), object) for name in ("file", "camera") if name in table}
-        return names | which, Views(*sun, azimuth, depression, hfov, vfov, column("camera_roll_deg", 0), *conditions)
+        return names | which, Views(*sun, azimuth, depression, hfov, vfov, column("camera_roll_deg", 0), **weather)
 
-    views = mounted_views(*sun, column("heading_deg"), mounts, column("bank_deg"), *conditions)
+    views = mounted_views(sun, column("heading_deg"), mounts, column("bank_deg"), **weather)
     which = {name: np.repeat(values, len(mounts)) for name, values in which.items()}
     which["camera"] = np.tile(np.array([mount.name for mount in mounts], object), len(table))
     return which, Views(**{name: values.ravel() for name, values in views.columns().items()})

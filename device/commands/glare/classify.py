@@ -18,7 +18,7 @@ from skyseam.services.glare.foresee import GRADES
 @command("skyseam glare classify photos --out seen.csv --overlays looks --jobs 4")
 @click.argument("images", type=EXISTING, nargs=-1, required=True)
 @click.option("--out", type=NEW_FILE, required=True, help="A CSV with the glare and the features of each image.")
-@click.option("--overlays", type=NEW_FOLDER, help="A folder for STEM.glare.png, with the glare tinted red.")
+@click.option("--overlays", type=NEW_FOLDER, help="A folder for STEM.glare.png, with the glare tinted.")
 @model_option
 @worker_options
 def classify(
@@ -80,6 +80,6 @@ def describe_frames(
         workers,
         out.with_name(f".{out.name}.journal"),
         "glare frames",
-        lambda path: folder is None or overlay_path(folder, path).exists(),
+        partial(overlay_path, folder) if folder else None,
     )
     yield from progress(outcomes, "images", len(paths))

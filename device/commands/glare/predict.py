@@ -53,7 +53,7 @@ def predict(
         features = view_features(seen) | ({} if mounts else views_table.measured_features(table))
         assumed = trained.lacking(features, views)
         result = trained.judge(features, untrained.grade)
-    angles = ("camera_azimuth_deg", "camera_depression_deg", "sun_azimuth_deg", "sun_elevation_deg")
-    rows = write_table(out, which | result | {name: np.asarray(getattr(seen, name)) for name in angles})
+    angles = ("camera_azimuth_deg", "sun_azimuth_deg", "sun_elevation_deg")
+    rows = write_table(out, which | result | {name: np.round(getattr(seen, name), 2) for name in angles})
     counts = {grade or "unknown": np.count_nonzero(result["glare"] == grade) for grade in (*GRADES, "")}
     return {"views": rows, **counts, "taken_at_training_median": assumed, "out": out}

@@ -18,9 +18,9 @@ skyseam glare train flight*.csv --method mlp --task classification --out paper.n
 @click.option("--out", type=NEW_FILE, required=True, help="The model, a .npz file.")
 @click.option(
     "--method",
-    type=click.Choice(["kernel", "forest", "mlp"]),
-    default="kernel",
-    help="Kernel logistic regression, the paper's cascaded random forest, or its network.",
+    type=click.Choice(["svm", "forest", "mlp"]),
+    default="svm",
+    help="A support vector machine, the paper's cascaded random forest, or its network.",
 )
 @click.option(
     "--task",

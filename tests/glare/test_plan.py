@@ -1,0 +1,169 @@
+import json
+from itertools import pairwise, product
+
+import cv2
+import gpxpy
+import numpy as np
+import pytest
+from glare_scenes import AUGUST_S
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pyproj import Geod
+
+from skyseam.drivers.arrays import wrap_deg
+from skyseam.drivers.errors import InputError
+from skyseam.drivers.sun import sun_position
+from skyseam.services.glare import planner
+from skyseam.services.glare.foresee import Mount, glare_ahead
+from skyseam.services.glare.survey import read_survey
+
+BOX = [[-63.3, 47.3], [-62.9, 47.3], [-62.9, 47.6], [-63.3, 47.6], [-63.3, 47.3]]
+EAST_WEST = [[[-63.3, 47.3 + 0.03 * n], [-62.9, 47.3 + 0.03 * n]][:: (-1) ** n] for n in range(4)]
+SIDES = [Mount("left", 270, 30, 60, 40), Mount("right", 90, 30, 60, 40)]
+GEOD = Geod(ellps="WGS84")
+
+
+def geojson(folder, kind, coordinates):
+    feature = {"type": "Feature", "geometry": {"type": kind, "coordinates": coordinates}}
+    (folder / "survey.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": [feature]}))
+    return folder / "survey.geojson"
+
+
+def planned(cli, survey, *options, date="2026-08-14"):
+    out = survey.with_name("plan.gpx")
+    summary = cli.json("glare", "plan", survey, "--date", date, "--speed-mps", 50, "--out", out, *options)
+    points = gpxpy.parse(out.read_text()).routes[0].points
+    return summary, list(zip(points[::2], points[1::2], strict=True))
+
+
+def course_deg(start, end):
+    return GEOD.inv(start.longitude, start.latitude, end.longitude, end.latitude)[0]
+
+
+def test_lines_over_an_area_run_along_the_suns_azimuth(cli, tmp_path):
+    options = ("--orientation-deg", 90, "--earliest", "12:30", "--latest", "14:30", "--timezone", "America/Halifax")
+    summary, legs = planned(cli, geojson(tmp_path, "Polygon", [BOX]), *options, "--picture", tmp_path / "plan.png")
+    middle_s = (legs[0][0].time.timestamp() + legs[-1][1].time.timestamp()) / 2
+    off_the_sun_deg = course_deg(*legs[2]) - sun_position(middle_s, 47.45, -63.1)[0]
+    assert abs(wrap_deg(2 * off_the_sun_deg)) / 2 < 15
+    assert (
+        AUGUST_S + 15.5 * 3600 <= legs[0][0].time.timestamp() < legs[-1][1].time.timestamp() <= AUGUST_S + 17.5 * 3600
+    )
+    given_plan, best = summary["plans"]
+    assert summary["gain_points"] > 15 and best["km"] == pytest.approx(given_plan["km"], rel=0.12)
+    assert cv2.imread(str(tmp_path / "plan.png")).std() > 20
+
+
+def test_the_loss_reported_is_that_of_flying_the_gpx(cli, tmp_path):
+    options = ("--earliest", "15:00", "--latest", "17:00")
+    summary, legs = planned(cli, geojson(tmp_path, "MultiLineString", EAST_WEST), *options)
+    levels = []
+    for start, end in legs:
+        assert (end.time - start.time).total_seconds() == pytest.approx(start.distance_2d(end) / 50, rel=0.01)
+        utc_s = np.linspace(start.time.timestamp(), end.time.timestamp(), 20)
+        levels.append(glare_ahead(utc_s, start.latitude, -63.1, course_deg(start, end), SIDES).level)
+    assert summary["plans"][1]["lost_percent"] == pytest.approx(100 * np.mean(levels), abs=0.3)
+    assert all(before[1].time < after[0].time for before, after in pairwise(legs))
+
+
+def test_one_camera_is_kept_away_from_the_sun_if_there_is_time_to_fly_back(cli, tmp_path):
+    survey, options = geojson(tmp_path, "MultiLineString", EAST_WEST), ("--earliest", "15:30", "--latest", "17:00")
+    _, legs = planned(cli, survey, *options, "--camera", "left", "--max-hours", 2)
+    assert [round(course_deg(*leg)) for leg in legs] == [90] * 4
+    summary, legs = planned(cli, survey, *options, "--camera", "left")
+    assert summary["plans"][1]["hours"] <= 1.15 * summary["plans"][0]["hours"]
+    assert {round(course_deg(*leg)) for leg in legs} == {90, -90}
+
+
+def test_the_search_finds_what_trying_every_plan_finds(tmp_path):
+    survey = read_survey(geojson(tmp_path, "LineString", [[-63, 47], [-62.6, 47.1], [-62.9, 47.3], [-62.4, 47.35]]))
+    flight, window_s = planner.Flight(SIDES[:1], 50, 12, 300), (AUGUST_S + 15 * 3600, AUGUST_S + 17 * 3600)
+    every = [
+        planner.fly(survey, np.where(np.array(flips)[:, None], legs[:, ::-1], legs), start_s, flight)
+        for legs, flips, start_s in product(
+            (survey.legs, survey.legs[::-1]), product((0, 1), repeat=3), np.arange(*window_s, 600)
+        )
+    ]
+    least = min(plan.lost_share for plan in every if plan.utc_s[-1, 1] <= window_s[1])
+    chart = planner.Chart.of(survey, flight, window_s[0])
+    assert planner.best_plan(survey, every[0], flight, chart, 0, window_s, 7200).lost_share <= least + 0.002
+
+
+def test_the_nose_points_into_a_crosswind():
+    heading_deg, speed_mps = planner.Flight(SIDES, 50, 10, 270).holding(np.array([0.0, 90.0]))
+    assert (*heading_deg, *speed_mps) == pytest.approx((348.46, 90, 48.99, 60), abs=0.01)
+
+
+def test_the_day_is_the_surveys_own_even_across_the_date_line(cli, tmp_path):
+    fiji = [[179.9, -17], [-179.9, -17], [-179.9, -16.8], [179.9, -16.8]]
+    summary, legs = planned(cli, geojson(tmp_path, "Polygon", [fiji]), "--timezone", "Pacific/Fiji")
+    assert summary["plans"][1]["start"].startswith("2026-08-14") and summary["plans"][1]["km"] < 120
+    assert all(sun_position(point.time.timestamp(), -16.9, 180)[1] > 14.9 for leg in legs for point in leg)
+
+
+@settings(max_examples=15)
+@given(st.floats(0, 180))
+def test_transects_cover_an_area_and_skip_its_island(tmp_path_factory, orientation_deg):
+    island = [[-63.2, 47.4], [-63.0, 47.4], [-63.0, 47.5], [-63.2, 47.5]]
+    survey = read_survey(geojson(tmp_path_factory.getbasetemp(), "Polygon", [BOX, island]))
+    legs = survey.transects(orientation_deg, 300)
+    outer, inner = (abs(GEOD.polygon_area_perimeter(*np.transpose(ring))[0]) for ring in (BOX, island))
+    assert 300 * np.abs(np.diff(legs)).sum() == pytest.approx(outer - inner, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "tag", "points", "legs"),
+    [
+        ("<rte>{}</rte>", "rtept", BOX[:4], 3),
+        ("<trk><trkseg>{}</trkseg></trk>", "trkpt", [[-63, 47 + n / 500] for n in range(50)], 1),
+        ("{}", "wpt", BOX[:4], 2),
+        ("<rte>{}</rte>", "rtept", [*BOX[:2], BOX[0]], 2),
+        ("<rte>{}</rte>", "rtept", BOX, 0),
+    ],
+)
+def test_gpx_routes_tracks_waypoints_and_outlines(tmp_path, wrap, tag, points, legs):
+    body = wrap.format("".join(f'<{tag} lat="{lat}" lon="{lon}"/>' for lon, lat in points))
+    (tmp_path / "s.gpx").write_text(f'<?xml version="1.0"?>\r\n<gpx version="1.1">{body}</gpx>', encoding="utf-8-sig")
+    survey = read_survey(tmp_path / "s.gpx")
+    assert (len(survey.legs), len(survey.rings)) == (legs, int(legs == 0))
+
+
+def test_a_written_plan_reads_back_as_its_legs_alone(cli, tmp_path):
+    planned(cli, geojson(tmp_path, "MultiLineString", EAST_WEST))
+    assert len(read_survey(tmp_path / "plan.gpx").legs) == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "not GeoJSON or GPX"),
+        ("[1]", "not GeoJSON or GPX"),
+        ("<gpx><rte>", "not GeoJSON or GPX"),
+        ('{"type": "Point", "coordinates": [1, 2]}', "no line and no polygon"),
+        ('{"type": "Polygon"}', "'coordinates' is missing"),
+        ('{"type": "LineString", "coordinates": [[500000, 5200000], [510000, 5200000]]}', "WGS 84"),
+        ('{"type": "LineString", "coordinates": [[1, null], [2, 3]]}', "WGS 84"),
+        ('{"type": "LineString", "coordinates": [[1, 2], [1, 2]]}', "no line is as long as 100 m"),
+        ('{"type": "LineString", "coordinates": [[1, 2], [91, 2]]}', "over 1500 km"),
+    ],
+)
+def test_a_bad_survey_is_named(tmp_path, text, message):
+    (tmp_path / "s.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_survey(tmp_path / "s.json")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--min-sun-deg", 70), "the sun rises only to 57 degrees"),
+        (("--max-hours", 0.2), "the survey takes at least"),
+        (("--earliest", "17:00", "--latest", "15:00"), "leave no daylight"),
+        (("--spacing-m", 20), "over the limit of 500 legs"),
+        (("--wind-mps", 60), "as fast as the aircraft"),
+    ],
+)
+def test_an_impossible_plan_says_why(cli, tmp_path, options, message):
+    arguments = (geojson(tmp_path, "Polygon", [BOX]), "--date", "2026-08-14", "--speed-mps", 50)
+    assert message in cli.error("glare", "plan", *arguments, "--out", tmp_path / "p.gpx", *options)
+    assert not (tmp_path / "p.gpx").exists()
