@@ -12,6 +12,7 @@ from skyseam.services.places.descriptors import cosine_waves
 
 _PATCH_CELLS = 10
 _PATCH_WAVES = 4
+_COARSE_WAVES = [waves for waves in np.ndindex(_PATCH_WAVES, _PATCH_WAVES) if sum(waves) <= _PATCH_WAVES]
 _QUERY_STEP, _REFERENCE_STEP = 4, 2
 _REACH = (0.2, 0.45)  # how far a patch may move, as shares of the height and the width
 _SHARPNESS = 5.0  # a patch's vote grows by e to this power for each unit of its cosine
@@ -25,18 +26,24 @@ def lengths(vectors: Array) -> Array:
 def best_shift(query: Array, references: Array, across: int | None, down: int = 0) -> Array:
     """The cosine with each reference at the best shift of up to so many cells. `across=None` turns full circle."""
     rows, columns, channels = query.shape
+    padded = np.zeros(
+        (rows + 2 * down, 2 * columns - 1 if across is None else columns + 2 * across, channels), np.float32
+    )
     if across is None:
-        padded = np.concatenate([query, query[:, :-1]], axis=1)
-        padded = np.pad(padded, ((down, down), (0, 0), (0, 0)))
+        padded[down : down + rows] = np.concatenate([query, query[:, :-1]], axis=1)
     else:
-        padded = np.zeros((rows + 2 * down, columns + 2 * across, channels), np.float32)
         padded[down : down + rows, across : across + columns] = query
-    line = columns * channels
-    shifted = sliding_window_view(padded.reshape(len(padded), -1), line, axis=1)[:, ::channels]
-    shifted = np.ascontiguousarray(shifted.transpose(1, 0, 2)).reshape(shifted.shape[1], -1)
-    flat = references.reshape(len(references), -1)
-    windows = (shifted[:, top * line : (top + rows) * line] for top in range(2 * down + 1))
-    return np.asarray(np.max([(flat @ window.T / lengths(window)).max(1) for window in windows], 0) / lengths(flat))
+    line, flat = columns * channels, references.reshape(len(references), -1)
+    lines = sliding_window_view(padded.reshape(len(padded), -1), line, axis=1)[:, ::channels]
+    shifted = np.ascontiguousarray(lines.transpose(1, 0, 2))  # shift across x row x cell
+    energy = np.einsum("srx,srx->sr", shifted, shifted)
+    cosines = [
+        flat
+        @ shifted[:, top : top + rows].reshape(len(shifted), -1).T
+        / np.sqrt(energy[:, top : top + rows].sum(1) + 1e-12)
+        for top in range(2 * down + 1)
+    ]
+    return np.asarray(np.max(cosines, (0, 2)) / lengths(flat))
 
 
 def patch_agreement(query: Array, references: Array) -> Array:
@@ -97,7 +104,12 @@ def _patches(grids: Array, step: int) -> Array:
     count, rows, columns, channels = grids.shape
     down, across = _patch_waves(rows, step), _patch_waves(columns, step)
     strips = down[:, None] @ grids.reshape(count, rows, -1)
-    strips = strips.reshape(_PATCH_WAVES, -1, columns, channels).transpose(0, 3, 1, 2).reshape(-1, columns)
-    patches = (strips @ across.transpose(0, 2, 1)).reshape(_PATCH_WAVES**2 * channels, -1)
-    patches /= lengths(patches.T)
+    strips = (
+        strips.reshape(_PATCH_WAVES, -1, columns, channels).transpose(0, 3, 1, 2).reshape(_PATCH_WAVES, -1, columns)
+    )
+    patches = np.empty((len(_COARSE_WAVES), strips.shape[1], across.shape[1]), np.float32)
+    for component, (wave_down, wave_across) in zip(patches, _COARSE_WAVES, strict=True):
+        np.matmul(strips[wave_down], across[wave_across].T, out=component)
+    patches = patches.reshape(len(_COARSE_WAVES) * channels, -1)
+    patches *= 1 / lengths(patches.T)
     return np.asarray(patches.reshape(len(patches), count, -1))

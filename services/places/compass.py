@@ -13,6 +13,7 @@ _DETAIL_BLUR_DEG = 0.6
 _TREND_BLUR_DEG = 12.0
 _FAINT_RELIEF_DEG = 0.1  # extraction noise alone gives a flat horizon about this much
 _LEAST_KNOWN_SHARE = 0.25
+_LEAST_CONFIDENCE = 0.2  # of a column
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,22 @@ class Rotation:
     angle_deg: float | None  # how far the second view's nose is turned clockwise from the first's
     confidence: float
 
+    @property
+    def trusted(self) -> bool:
+        return self.confidence >= TRUSTED_CONFIDENCE
+
+    def heading_from(self, first_heading_deg: float | None) -> float | None:
+        """The second view's heading, if the first's is known and the rotation is trusted."""
+        if self.angle_deg is None or not self.trusted or first_heading_deg is None or np.isnan(first_heading_deg):
+            return None
+        return (first_heading_deg + self.angle_deg) % 360
+
 
 def resampled(elevation_deg: Array, columns: int, confidence: Array | float = 1.0) -> Array:
-    """A skyline on another number of columns, NaN where it is mostly unknown. Confident columns count for more."""
+    """A skyline on another number of columns, NaN where it is unknown or doubtful. Confident columns count for more."""
     weight = np.where(np.isfinite(elevation_deg), np.nan_to_num(confidence), 0.0)
     weighted, total = (_column_means(values, columns) for values in (np.nan_to_num(elevation_deg) * weight, weight))
-    return np.where(total > 0.25 * weight.max(), weighted / np.maximum(total, 1e-12), np.nan)
+    return np.where(total > _LEAST_CONFIDENCE, weighted / np.maximum(total, 1e-12), np.nan)
 
 
 def _column_means(values: Array, columns: int) -> Array:

@@ -78,10 +78,12 @@ def cosine_waves(length: int, count: int, shift: float = 0.0, whitening: float =
 
 
 def _layouts(gradients: Array, shifts: tuple[float, ...]) -> Array:
-    rows, columns, _ = gradients.shape
-    across = np.concatenate([cosine_waves(columns, _LAYOUT_WAVES[1], shift) for shift in shifts])
-    waves = across @ np.tensordot(gradients, cosine_waves(rows, _LAYOUT_WAVES[0]), (0, 1)).reshape(columns, -1)
-    return np.asarray(waves.reshape(len(shifts), -1))
+    """The coarse waves of the grid, leaving out those that are fine both down and across."""
+    (rows, columns, channels), (down, across) = gradients.shape, _LAYOUT_WAVES
+    strips = (cosine_waves(rows, down) @ gradients.reshape(rows, -1)).reshape(down, columns, channels)
+    waves = np.stack([cosine_waves(columns, across, shift) for shift in shifts])[:, None] @ strips
+    coarse = np.add.outer(np.arange(down) / down, np.arange(across) / across) < 0.95
+    return np.asarray(waves[:, coarse].reshape(len(shifts), -1))
 
 
 def _shrunk(image: Array, size: tuple[int, int]) -> Array:

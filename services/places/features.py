@@ -54,7 +54,8 @@ def _patch_strength(similarity: Array) -> Array:
 
 def panorama_resemblance(similarity: Array) -> Array:
     """The mean of the three features that turn one view to fit the other: 1 for the same view, 0.3 by chance."""
-    return np.asarray(similarity[:, :3].mean(1).clip(0))
+    turned = similarity[:, :3]
+    return np.asarray((turned.sum(1) / (2 + (turned[:, 0] != 0))).clip(0))  # without a skyline, the other two
 
 
 def _panorama_strength(similarity: Array) -> Array:
@@ -66,7 +67,7 @@ _TURNED_THUMBNAIL = Feature("thumbnail", "thumbnail", 0.7, partial(best_shift, a
 FRAMES = Kind(
     (
         Feature("patches", "gradients", 1.0, patch_agreement),
-        Feature("gradients", "gradients", 0.5, partial(best_shift, across=12, down=2)),
+        Feature("gradients", "gradients", 0.5, partial(best_shift, across=12, down=1)),
         _LAYOUT,
         Feature("edges", "edges", 0.4, partial(best_shift, across=4)),
         Feature("thumbnail", "thumbnail", 0.3, partial(best_shift, across=12, down=1)),

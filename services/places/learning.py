@@ -11,7 +11,7 @@ from skyseam.services.places.search import Candidates
 
 _ROUNDS = 10
 _SETTLED = 1e-3
-_DOUBT = 0.3
+_DOUBT = 0.5
 _DIAGONAL_STEPS = (-2, -1, 1, 2)
 
 

@@ -85,7 +85,7 @@ class PlaceMap:
     def cosines(self, descriptor: str, probes: Array, places: Array | slice) -> Array:
         """The best cosine of any centred probe with each place's centred vector, without a centred copy of the map."""
         mean, units = self.mean(descriptor), probes / lengths(probes)[:, None]
-        products = np.ascontiguousarray((self[descriptor][places] @ np.vstack([units, mean]).T).T)
+        products = np.vstack([units, mean]) @ self[descriptor][places].T
         squared = self._squared_lengths[descriptor][: len(self)][places] - 2 * products[-1] + mean @ mean
         best = (products[:-1] - (units @ mean)[:, None]).max(0)
         return np.asarray(best / np.sqrt(np.maximum(squared, 1e-6 * (mean @ mean) + 1e-12)))

@@ -11,7 +11,7 @@ import numpy as np
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
 from skyseam.services.optics.panorama import Panorama
-from skyseam.services.places.compass import TRUSTED_CONFIDENCE, rotation_between
+from skyseam.services.places.compass import rotation_between
 from skyseam.services.places.descriptors import Description, describe_panorama
 from skyseam.services.places.evidence import ACCEPTED_SCORE, TOLERANCE, lead_over_rivals, score_of
 from skyseam.services.places.features import panorama_resemblance
@@ -21,7 +21,6 @@ from skyseam.services.places.search import search
 MAX_ROUTE_PLACES = 5_000  # about 45 MB; past it the vehicle goes on recognising but stores no more
 RECENT_S = 30.0
 _RECENT_PLACES = 4
-_LEAST_CONFIDENCE = 0.2
 # The vehicle has not moved if any of skyline, gradients and thumbnail is this alike: the skyline outlasts a change of
 # light, and the others serve where the horizon is flat.
 _SAME_SPOT = np.array([0.93, 0.9, 0.85])
@@ -76,7 +75,7 @@ class RouteRecogniser:
     ) -> Sighting:
         """Column 0 is the vehicle's nose. `heading_deg` is stored with a new place, and never used to find one."""
         view = describe_panorama(panorama, elevation_deg, confidence)
-        if np.nan_to_num(confidence).mean() < _LEAST_CONFIDENCE or not view["landmarks"].any():
+        if not view["landmarks"].any():
             return Sighting()  # dark, fogged or covered: neither a place nor a sign of movement
         newest = np.arange(max(len(self.map) - min(len(self._recent_s), _RECENT_PLACES), 0), len(self.map))
         if (still_at := _same_spot(self.map, view, newest)) is not None:
@@ -120,9 +119,7 @@ class RouteRecogniser:
 
     def _seen_at(self, place: int, view: Description) -> Sighting:
         turn = rotation_between(self.map["skyline"][place].astype(float), view["skyline"].astype(float))
-        heading_deg, stored_deg = None, self.map.headings_deg[place]
-        if turn.angle_deg is not None and turn.confidence >= TRUSTED_CONFIDENCE and math.isfinite(stored_deg):
-            heading_deg = (stored_deg + turn.angle_deg) % 360
+        heading_deg = turn.heading_from(self.map.headings_deg[place])
         return Sighting(self.map.names[place], None, False, turn.angle_deg, turn.confidence, heading_deg)
 
 

@@ -48,6 +48,14 @@ def search(
     return Candidates(chosen, np.column_stack(columns).astype(np.float32))
 
 
+def look_up(places: PlaceMap, query: Description, chosen: Array, query_mean: Description) -> Array:
+    """The cheap similarity alone, by which short lists are drawn up."""
+    centred = _centred(places, query, query_mean)
+    return np.asarray(
+        np.mean([_similarity(places, f, centred, chosen) for f in places.kind.features if f.shortlists], 0)
+    )
+
+
 def likeness(places: PlaceMap, place: int, others: Array) -> Array:
     """How much some stored places look like another, as a cosine."""
     return _similarity(places, places.kind.likeness, _centred(places, places.description(place)), others)

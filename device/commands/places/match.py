@@ -1,0 +1,127 @@
+"""`skyseam places match`, `loops` and `map`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from skyseam.device.commands.common import EXISTING, EXISTING_FILE, NEW_FILE, Summary, command
+from skyseam.device.commands.places import options
+from skyseam.services.files.csv_out import write_table
+from skyseam.services.places.evidence import ACCEPTED_SCORE
+from skyseam.services.places.matching import RECENT_VIEWS, Matches, Settings, close_loops, match_traversal
+from skyseam.services.places.pictures import draw_matches
+from skyseam.services.places.reading import MAP_SUFFIX, Reader, Traversal, read_weights
+from skyseam.services.places.truth import Truth, measure
+
+_out_option = click.option("--out", type=NEW_FILE, required=True, help="A CSV of query,reference,score,accepted.")
+_picture_option = click.option("--picture", type=NEW_FILE, help="Draw the similarity matrix and some matched pairs.")
+_weights_option = click.option("--weights", type=EXISTING_FILE, help="A table of feature,weight, in place of learning.")
+_threshold_option = click.option(
+    "--threshold", type=click.FloatRange(0, 1), default=ACCEPTED_SCORE, help="The least score that is accepted."
+)
+
+
+@command(
+    "skyseam places match day/ night/ --out matches.csv --picture matches.png\n"
+    "skyseam places match route.npz drive/ --sequence --out matches.csv"
+)
+@click.argument("references", type=EXISTING)
+@click.argument("queries", type=EXISTING)
+@_out_option
+@_picture_option
+@options.settings_options
+@_threshold_option
+@_weights_option
+@options.truth_option
+@options.aligned_option
+@options.extra_option
+@options.query_extra_option
+@options.reader_options
+def match(
+    references: Path,
+    queries: Path,
+    out: Path,
+    picture: Path | None,
+    settings: Settings,
+    threshold: float,
+    weights: Path | None,
+    truth: Path | None,
+    aligned: bool,
+    extras: tuple[Path, ...],
+    query_extras: tuple[Path, ...],
+    reader: Reader,
+) -> Summary:
+    """Find the place of each of QUERIES among REFERENCES. Each is a folder, an image or a saved map."""
+    known, asked = reader.read([references], extras), reader.read([queries], query_extras)
+    right = options.read_truth(truth, aligned, known, asked, settings.tolerance)
+    matches = match_traversal(known.places, asked.places, _adjusted(settings, threshold, weights, known))
+    return _report(known, asked, matches, right, out, picture) | {"failed": known.failed + asked.failed}
+
+
+@command("skyseam places loops drive/ --sequence --out loops.csv --picture loops.png")
+@click.argument("frames", type=EXISTING, nargs=-1, required=True)
+@_out_option
+@_picture_option
+@click.option("--recent", type=click.IntRange(1), default=RECENT_VIEWS, help="Views back that close no loop.")
+@options.settings_options
+@_threshold_option
+@_weights_option
+@options.truth_option
+@options.extra_option
+@options.reader_options
+def loops(
+    frames: tuple[Path, ...],
+    out: Path,
+    picture: Path | None,
+    recent: int,
+    settings: Settings,
+    threshold: float,
+    weights: Path | None,
+    truth: Path | None,
+    extras: tuple[Path, ...],
+    reader: Reader,
+) -> Summary:
+    """Find where one traversal, FRAMES in travel order, comes back to a place. A stop counts as one view."""
+    route = reader.read(frames, extras)
+    right = options.read_truth(truth, False, route, route, settings.tolerance)
+    matches = close_loops(route.places, _adjusted(settings, threshold, weights, route), recent)
+    return _report(route, route, matches, right, out, picture) | {"failed": route.failed}
+
+
+@command("skyseam places map monday/ --out route.npz\nskyseam places map route.npz tuesday/ --out longer.npz", "map")
+@click.argument("sources", type=EXISTING, nargs=-1, required=True)
+@click.option("--out", type=NEW_FILE, required=True, help=f"The map, a {MAP_SUFFIX} file.")
+@options.extra_option
+@options.reader_options
+def make_map(sources: tuple[Path, ...], out: Path, extras: tuple[Path, ...], reader: Reader) -> Summary:
+    """Save SOURCES as one map: images, folders, and saved maps to grow."""
+    if out.suffix.lower() != MAP_SUFFIX:
+        raise click.UsageError(f"--out must end in {MAP_SUFFIX}")
+    route = reader.read(sources, extras)
+    route.places.save(out)
+    added = sum(path is not None for path in route.paths)
+    return {"places": len(route.places), "added": added, "out": out, "failed": route.failed}
+
+
+def _adjusted(settings: Settings, threshold: float, weights: Path | None, known: Traversal) -> Settings:
+    return replace(settings, threshold=threshold, weights=read_weights(weights, known.places.kind) if weights else None)
+
+
+def _report(
+    known: Traversal, asked: Traversal, matches: Matches, truth: Truth | None, out: Path, picture: Path | None
+) -> Summary:
+    if picture:
+        draw_matches(picture, known, asked, matches, truth)
+    write_table(out, matches.table(known.places, asked.places))
+    summary = {
+        "references": len(known.places),
+        "queries": len(asked.places),
+        "accepted": matches.accepted.sum(),
+        "weights_learnt": matches.learnt,
+        "weights": {
+            each.name: round(weight, 3)
+            for each, weight in zip(known.places.kind.features, matches.weights, strict=True)
+        },
+    }
+    return summary | (measure(matches, truth) if truth else {}) | {"out": out}

@@ -1,0 +1,88 @@
+"""Options that the `places` commands share."""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skyseam.device.commands.common import EXISTING_FILE, Summary, progress
+from skyseam.device.commands.options import worker_options
+from skyseam.drivers.errors import InputError
+from skyseam.services.batch import Workers
+from skyseam.services.places.evidence import TOLERANCE
+from skyseam.services.places.indices import INDICES, Index, alpha_divergence
+from skyseam.services.places.matching import Settings
+from skyseam.services.places.reading import Reader, Traversal
+from skyseam.services.places.search import SHORTLIST
+from skyseam.services.places.truth import Truth
+
+_EXTRA_HELP = "A .npy array of descriptors computed elsewhere, one row an image, as one more feature. Repeatable."
+extra_option = click.option("--extra", "extras", type=EXISTING_FILE, multiple=True, help=_EXTRA_HELP)
+query_extra_option = click.option(
+    "--query-extra",
+    "query_extras",
+    type=EXISTING_FILE,
+    multiple=True,
+    help="The same for the queries, in the same order.",
+)
+truth_option = click.option("--truth", type=EXISTING_FILE, help="A table of query,reference to measure against.")
+aligned_option = click.option(
+    "--aligned", is_flag=True, help="The truth is that query i shows the place of reference i."
+)
+
+
+def reader_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
+    """Passes `reader`."""
+
+    @click.option("--projection", type=click.Choice(["flat", "panorama"]), default="flat", help="Of the images.")
+    @worker_options
+    @functools.wraps(function)
+    def gather(projection: str, workers: Workers, **arguments: Any) -> Summary:
+        reader = Reader(projection, workers, lambda items, count: progress(items, "images", count))
+        return function(reader=reader, **arguments)
+
+    return gather
+
+
+def settings_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
+    """Passes `settings`."""
+
+    @click.option("--sequence", is_flag=True, help="The frames are in travel order, at any pace.")
+    @click.option(
+        "--tolerance", type=click.IntRange(0, 10_000), default=TOLERANCE, help="Frames either side that are one place."
+    )
+    @click.option("--index", type=_index, default="bhattacharyya", metavar="NAME", help=f"To maximise: {_INDEX_NAMES}.")
+    @click.option("--shortlist", type=click.IntRange(8, 1000), default=SHORTLIST, help="Candidates compared in full.")
+    @functools.wraps(function)
+    def gather(sequence: bool, tolerance: int, index: Index, shortlist: int, **arguments: Any) -> Summary:
+        bar = functools.partial(progress, unit="queries")
+        settings = Settings(in_order=sequence, index=index, tolerance=tolerance, shortlist=shortlist, progress=bar)
+        return function(settings=settings, **arguments)
+
+    return gather
+
+
+_INDEX_NAMES = f"{', '.join(INDICES)}, or alpha=A for A from 0 to 1"
+
+
+def _index(name: str) -> Index:
+    if alpha := re.fullmatch(r"alpha=(0?\.\d+|0|1(\.0*)?)", name):
+        return functools.partial(alpha_divergence, alpha=float(alpha[1]))
+    if name not in INDICES:
+        raise ValueError(f"choose {_INDEX_NAMES}")
+    return INDICES[name]
+
+
+def read_truth(
+    path: Path | None, aligned: bool, references: Traversal, queries: Traversal, tolerance: int
+) -> Truth | None:
+    if path and aligned:
+        raise click.UsageError("give either --truth or --aligned")
+    if (path or aligned) and (failed := references.failed + queries.failed):
+        raise InputError(f"{failed[0]}. The truth counts on every image")
+    if aligned:
+        return Truth.aligned(len(queries.places), len(references.places), tolerance)
+    return Truth.read(path, queries.places.names, references.places.names, tolerance) if path else None

@@ -1,0 +1,67 @@
+"""One file as a description or as a skyline."""
+
+from pathlib import Path
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array, column_azimuths_deg
+from skyseam.drivers.errors import InputError
+from skyseam.services.files.images import read_image
+from skyseam.services.files.tables import read_table
+from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
+from skyseam.services.optics.panorama import Panorama
+from skyseam.services.places.compass import COLUMNS, resampled
+from skyseam.services.places.descriptors import Description, describe_frame, describe_panorama
+from skyseam.services.skyline.find import Skyline, find_skyline
+from skyseam.services.skyline.method import Default
+from skyseam.services.skyline.photos import decode, read_view, reduced, usual_elevations_deg
+
+_MOST_PIXELS = 600_000
+_TALL_DEG = 100
+
+
+def describe_frame_file(path: Path) -> Description:
+    image = read_image(path)
+    if image.dtype.kind == "f":
+        view = reduced(decode(image, path), _MOST_PIXELS)
+        logs = view.uv if view.green is None else np.dstack([view.uv, view.green, view.green])
+        image = 255 * np.exp(np.minimum(logs - np.percentile(logs, 98), 0) / 2.2)  # as a camera would show it
+    elif image.dtype != np.uint8:
+        image = image / np.float32(np.iinfo(image.dtype).max / 255)
+    return describe_frame(image)
+
+
+def describe_panorama_file(path: Path) -> Description:
+    """Of a whole sphere, only the band that the instrument sees."""
+    whole, skyline = _panorama_and_skyline(path)
+    elevations_deg = whole.row_elevations_deg()
+    band = (elevations_deg > BOTTOM_DEG) & (elevations_deg < TOP_DEG)
+    if whole.top_deg - whole.bottom_deg > _TALL_DEG and band.any():
+        whole = Panorama(whole.uv[band], None, whole.valid[band], whole.clipped[band], TOP_DEG, BOTTOM_DEG)
+    return describe_panorama(whole, skyline.elevation_deg, skyline.confidence)
+
+
+def _panorama_and_skyline(path: Path) -> tuple[Panorama, Skyline]:
+    view = reduced(read_view(path), _MOST_PIXELS)
+    bottom_deg, top_deg = usual_elevations_deg(view)
+    panorama = Panorama(view.uv, view.green, view.valid, view.clipped, top_deg, bottom_deg, view.noise_floor)
+    return panorama, find_skyline(panorama, Default())
+
+
+def read_skyline(path: Path) -> Array:
+    """Elevations at even steps clockwise, NaN where unknown, from a panorama or a table of them."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        _, skyline = _panorama_and_skyline(path)
+        return resampled(skyline.elevation_deg, COLUMNS, skyline.confidence)
+    names = {"azimuth_deg": ["azimuth"], "elevation_deg": ["elevation"]}
+    table = read_table(path, names, names)
+    azimuth_deg, elevation_deg = table.numbers("azimuth_deg"), table.numbers("elevation_deg")
+    if len(table) < 8:
+        raise InputError(f"{path}: {len(table)} points are too few for a skyline")
+    if not np.isfinite(azimuth_deg).all():
+        raise table.error(int(np.isfinite(azimuth_deg).argmin()), "azimuth_deg", "is not a number")
+    if (abs(elevation_deg) > 90).any():
+        raise table.error(int((abs(elevation_deg) > 90).argmax()), "elevation_deg", "is not within -90 to 90")
+    if len(np.unique(azimuth_deg)) <= len(table) / 2:
+        raise InputError(f"{path}: its azimuths repeat, so it holds several skylines. Give one skyline a file")
+    return np.interp(column_azimuths_deg(COLUMNS), azimuth_deg, elevation_deg, period=360)
