@@ -1,0 +1,99 @@
+"""When the skyline changed for good. A bird, a sunlit wall or a morning of dew passes, and is no change."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.services.horizon.motion import fit_motion
+from skyseam.services.horizon.series import Series, quantiles
+
+LOCAL, MOVED, RECALIBRATED = "local", "moved", "recalibrated"
+COLUMNS = 360
+BLOCK_S = 3600.0  # captures are pooled by the hour, or more finely in a short recording
+BLOCKS_BEFORE, BLOCKS_AFTER, LEAST_BLOCKS = 24, 12, 3  # the longer look back reaches the same time of the day before
+MOST_POOLED, MOST_SEARCHED = 12, 4000  # captures
+STEP_DEG = 0.5  # between the usual ranges of a column before and after
+LEAST_WIDTH_DEG = 3
+SCATTERED_SHARE = 0.1  # of all columns, however narrow each stretch: a small turn shows only at steep edges
+WHOLE_VIEW_SHARE = 0.6
+EXPLAINED = 0.5
+LEAST_MOTION_DEG = 0.3
+
+
+@dataclass(frozen=True)
+class Change:
+    index: int  # of the first skyline that shows it
+    after_utc_s: float
+    by_utc_s: float
+    kind: str
+    words: str
+
+
+def find_changes(series: Series) -> list[Change]:
+    cuts = (np.flatnonzero(np.diff(series.rows["frame"])) + 1).tolist()
+    found = [(cut, RECALIBRATED, "the calibration's north or tilt changed") for cut in cuts]
+    for start, stop in pairwise([0, *cuts, len(series)]):
+        found += [(start + index, kind, words) for index, kind, words in _lasting_changes(series[start:stop])]
+    utc_s = series.rows["utc_s"].tolist()
+    return [Change(index, utc_s[index - 1], utc_s[index], kind, words) for index, kind, words in sorted(found)]
+
+
+def _lasting_changes(series: Series) -> Iterator[tuple[int, str, str]]:
+    if len(series) < 2 * LEAST_BLOCKS:
+        return
+    interval_s = max(float(np.median(np.diff(series.rows["utc_s"]))), 1e-3)
+    size = max(min(round(BLOCK_S / interval_s), len(series) // (2 * BLOCKS_AFTER)), 1)
+    blocks = np.empty((len(series) // size, COLUMNS), np.float32)
+    for number in range(len(blocks)):
+        pooled = series[number * size : (number + 1) * size].thinned(MOST_POOLED)
+        blocks[number] = quantiles(pooled.profiles(COLUMNS)[0], 0.5)[0]
+
+    since, number = 0, LEAST_BLOCKS
+    while number <= len(blocks) - LEAST_BLOCKS:
+        low, before, high = quantiles(blocks[max(since, number - BLOCKS_BEFORE) : number], 0.1, 0.5, 0.9)
+        new_low, after, new_high = quantiles(blocks[number : number + BLOCKS_AFTER], 0.1, 0.5, 0.9)
+        changed = (new_low > high + STEP_DEG) | (new_high < low - STEP_DEG)
+        if changed.mean() < SCATTERED_SHARE and not _stretches(changed):
+            number += 1
+            continue
+        first = max(since, number - LEAST_BLOCKS) * size
+        index = first + _first_of_the_new(series[first : (number + LEAST_BLOCKS) * size], changed, before, after)
+        yield index, *_describe(before, after, changed)
+        since = max(-(-index // size), number)
+        number = since + LEAST_BLOCKS
+
+
+def _first_of_the_new(series: Series, changed: Array, before: Array, after: Array) -> int:
+    """The split that leaves the most skylines on the side that they resemble."""
+    stride = len(series) // MOST_SEARCHED + 1
+    seen = series[::stride].profiles(COLUMNS)[0][:, changed]
+    newness = np.nansum(abs(seen - before[changed]) - abs(seen - after[changed]), axis=1)
+    return stride * (int(np.cumsum(np.sign(newness))[:-1].argmin()) + 1)
+
+
+def _describe(before: Array, after: Array, changed: Array) -> tuple[str, str]:
+    motion = fit_motion(before, after)
+    if motion.explained > EXPLAINED and max(abs(motion.turn_deg), motion.tilt_deg) > LEAST_MOTION_DEG:
+        sense = "clockwise" if motion.turn_deg > 0 else "anticlockwise"
+        return (
+            MOVED,
+            f"the instrument turned {abs(motion.turn_deg):.1f} deg {sense} and tilted {motion.tilt_deg:.1f} deg",
+        )
+    if changed.mean() > WHOLE_VIEW_SHARE:
+        return MOVED, "the whole view changed: the instrument stands somewhere else"
+    parts = []
+    for columns in sorted(_stretches(changed), key=len, reverse=True)[:3]:
+        rise = max((after - before)[columns], key=abs)
+        span = f"azimuth {columns[0]} to {columns[-1] + 1}"
+        parts.append(f"{span} is up to {abs(rise):.1f} deg {'higher' if rise > 0 else 'lower'}")
+    return LOCAL, "; ".join(parts) or f"{changed.mean():.0%} of the skyline changed, in narrow pieces"
+
+
+def _stretches(changed: Array) -> list[Array]:
+    """The columns of each run that is wide enough. A run may pass through north."""
+    columns = np.roll(np.arange(COLUMNS), -int(changed.argmin()))
+    runs = np.split(columns, np.flatnonzero(np.diff(changed[columns])) + 1)
+    return [run for run in runs if changed[run[0]] and len(run) >= LEAST_WIDTH_DEG]

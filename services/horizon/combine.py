@@ -1,0 +1,181 @@
+"""The median of the skylines since the view last changed, and whether its azimuths are true."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array, column_azimuths_deg
+from skyseam.drivers.errors import InputError
+from skyseam.services.files.text import iso_time
+from skyseam.services.horizon.changes import MOVED, Change, find_changes
+from skyseam.services.horizon.motion import filled
+from skyseam.services.horizon.series import Series, quantiles
+from skyseam.services.store.catalogue import ORIGINAL
+from skyseam.services.store.period import ALWAYS, Period
+from skyseam.services.store.reader import DataFolder
+
+MOST_COMBINED = 2000  # spread evenly. The median of more is no different
+LEAST_SEEN_SHARE = 0.25  # of the skylines must know a column
+FIND_NORTH = "Give --north, or run `skyseam calibrate sun` and `skyseam reprocess --calibration`"
+NEVER_KNOWN = f"North was not calibrated. {FIND_NORTH}"
+LOST = f"The instrument moved, so its calibrated north may not hold here. {FIND_NORTH} with --start after the move"
+
+
+class NoHorizon(InputError):
+    def __init__(self, folder: Path, why: str) -> None:
+        super().__init__(f"{folder}: {why}")
+        self.why = why
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """The arrays have one value for each column, clockwise from azimuth 0."""
+
+    elevation_deg: Array  # the median; NaN where unknown, as behind a strut
+    low_deg: Array  # the 10th percentile
+    high_deg: Array  # the 90th
+    confidence: Array
+    at_least: Array
+    why_relative: str  # empty if azimuth 0 is true north
+    north_given: bool
+    site: tuple[float, float] | None
+    captures: int
+    first_utc_s: float
+    last_utc_s: float
+    simulated: bool
+    flagged: dict[str, int]
+    changes: list[Change]  # in the whole recording
+
+    @property
+    def azimuth_deg(self) -> Array:
+        return column_azimuths_deg(len(self.elevation_deg))
+
+    @property
+    def north(self) -> str:
+        return "relative" if self.why_relative else "true"
+
+    @property
+    def filled_deg(self) -> Array:
+        return filled(self.elevation_deg)
+
+    @property
+    def sky_view_factor(self) -> float:
+        """The share of an even sky's light that reaches a level surface."""
+        return float(np.mean(np.cos(np.radians(self.filled_deg.clip(0))) ** 2))
+
+    @property
+    def visible_sky_fraction(self) -> float:
+        """The share of the upper hemisphere's solid angle that is sky."""
+        return float(np.mean(1 - np.sin(np.radians(self.filled_deg.clip(0)))))
+
+    def notes(self) -> list[str]:
+        unknown_deg, cut_deg = (360 * mask.mean() for mask in (np.isnan(self.elevation_deg), self.at_least))
+        notes = {
+            "The cameras were simulated.": self.simulated,
+            f"Azimuths are relative, so there are no sun hours and no exports. {self.why_relative}.": self.why_relative,
+            "North is as given. That mends no tilt or mirrored view: check east against west.": self.north_given,
+            "No capture has a position, so there are no sun hours. Give --site.": not self.site,
+            f"{unknown_deg:.1f} deg of azimuth are unknown, and filled in with straight lines.": unknown_deg,
+            f"Over {cut_deg:.1f} deg of azimuth the skyline leaves the mirror. It is taken at the mirror's rim, "
+            "so the sky view and the sun hours are upper limits.": cut_deg,
+        }
+        return [note for note, applies in notes.items() if applies]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "captures": self.captures,
+            "start": iso_time(self.first_utc_s, "seconds"),
+            "end": iso_time(self.last_utc_s, "seconds"),
+            "flagged": self.flagged,
+            "north": self.north,
+            "simulated": self.simulated,
+            "mean_elevation_deg": float(self.filled_deg.mean()),
+            "median_spread_deg": float(np.nanmedian(self.high_deg - self.low_deg)),
+            "sky_view_factor": self.sky_view_factor,
+            "visible_sky_fraction": self.visible_sky_fraction,
+            "changes": [
+                {
+                    "after": iso_time(change.after_utc_s, "seconds"),
+                    "by": iso_time(change.by_utc_s, "seconds"),
+                    "kind": change.kind,
+                    "change": change.words,
+                }
+                for change in self.changes
+            ],
+        }
+
+
+def find_horizon(
+    folder: DataFolder,
+    period: Period = ALWAYS,
+    north_deg: float | None = None,
+    site: tuple[float, float] | None = None,
+) -> Horizon:
+    """Of the last view in the period. `north_deg` is where true north lies, in the skylines' own azimuths."""
+    series = Series.read(folder, folder.edition)
+    if not len(chosen := np.flatnonzero(period.holds(series.rows["utc_s"]))):
+        raise NoHorizon(folder.path, _why_none(series))
+    changes = find_changes(series)  # in all of it: a knock before the period still spoils north
+    since = max((change.index for change in changes if change.index <= chosen[-1]), default=0)
+    used = series[chosen[chosen >= since]]
+
+    elevation_deg, confidence, at_least = used.thinned(MOST_COMBINED).profiles()
+    seen = np.isfinite(elevation_deg).mean(axis=0) >= LEAST_SEEN_SHARE
+    if not seen.any():
+        raise NoHorizon(folder.path, "the skylines are unknown at every azimuth")
+    median, low, high = np.where(seen, quantiles(elevation_deg, 0.5, 0.1, 0.9), np.nan)
+    profile = [median, low, high, confidence.mean(axis=0) * seen, at_least.mean(axis=0) > 0.5]
+    median, low, high, confidence, at_least = np.roll(profile, -round((north_deg or 0) / 360 * len(median)), axis=1)
+    rows = used.rows
+    return Horizon(
+        elevation_deg=median,
+        low_deg=low,
+        high_deg=high,
+        confidence=confidence,
+        at_least=at_least > 0,
+        why_relative=_why_relative(series, changes, int(chosen[-1])) if north_deg is None else "",
+        north_given=north_deg is not None,
+        site=site or _median_site(rows),
+        captures=len(used),
+        first_utc_s=float(rows["utc_s"][0]),
+        last_utc_s=float(rows["utc_s"][-1]),
+        simulated=bool(rows["simulated"].any()),
+        flagged=series.flagged,
+        changes=changes,
+    )
+
+
+def _why_none(series: Series) -> str:
+    if len(series):
+        return "no sound skyline lies between --start and --end"
+    if series.flagged:
+        return f"every skyline is flagged ({', '.join(f'{count} {flag}' for flag, count in series.flagged.items())})"
+    return "no skyline was recorded in station mode"
+
+
+def _why_relative(series: Series, changes: list[Change], index: int) -> str:
+    row = series.rows[index]
+    if not row["north_known"]:
+        return NEVER_KNOWN
+    frame = series.frames[row["frame"]]
+    if series.edition != ORIGINAL:
+        recorded = Series.read(series.folder, ORIGINAL)
+        if frame not in recorded.frames:  # made afterwards, and nothing says on which side of a move
+            return LOST if _moves(series, changes, frame) else ""
+        series, changes = recorded, find_changes(recorded)
+    return LOST if any(capture <= row["id"] for capture in _moves(series, changes, frame)) else ""
+
+
+def _moves(series: Series, changes: list[Change], frame: object) -> list[int]:
+    """The first capture after each move of the instrument under one north."""
+    rows = [series.rows[change.index] for change in changes if change.kind == MOVED]
+    return [int(row["id"]) for row in rows if series.frames[row["frame"]] == frame]
+
+
+def _median_site(rows: Array) -> tuple[float, float] | None:
+    if not len(placed := rows[np.isfinite(rows["lat"])]):
+        return None
+    lat, lon = (float(np.sort(placed[name])[len(placed) // 2]) for name in ("lat", "lon"))
+    return lat, lon

@@ -1,0 +1,102 @@
+"""A station's sound skylines in the order of recording. Their times are held, and their profiles read as needed."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skyseam.drivers.arrays import Array
+from skyseam.drivers.errors import InputError
+from skyseam.services.store.codec import skyline_arrays
+from skyseam.services.store.reader import DataFolder
+
+_STATION = """
+SELECT captures.id, captures.utc_s, lat, lon, captures.simulated, north_known, calibration, flags
+FROM captures JOIN runs ON runs.id = run CROSS JOIN skylines ON capture = captures.id AND edition = ?
+WHERE mode = 'station' ORDER BY captures.id"""
+_ROW = np.dtype(
+    [
+        ("id", int),
+        ("utc_s", float),
+        ("lat", float),
+        ("lon", float),
+        ("simulated", bool),
+        ("north_known", bool),
+        ("frame", int),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Series:
+    folder: DataFolder
+    edition: str
+    rows: Array  # of _ROW. Skylines of one frame were unwrapped with the same north and tilt
+    frames: list[object]  # what each number stands for
+    flagged: dict[str, int]  # how many were left out, by their flags
+
+    @classmethod
+    def read(cls, folder: DataFolder, edition: str) -> "Series":
+        flagged, frames, numbers = Counter[str](), list[object](), dict[str, int]()
+        rows = np.empty(folder.database.execute("SELECT count(*) FROM captures").fetchone()[0], _ROW)
+        count = 0
+        for *values, calibration, flags in folder.database.execute(_STATION, (edition,)):
+            if doubts := sorted(set(flags.split()) - {"no_green"}):
+                flagged[" ".join(doubts)] += 1
+                continue
+            if calibration not in numbers:
+                frames.append(_frame(folder, calibration))
+                numbers[calibration] = frames.index(frames[-1])
+            rows[count], count = (*values, numbers[calibration]), count + 1
+        return cls(folder, edition, rows[:count], frames, dict(flagged))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Array | slice) -> "Series":
+        return replace(self, rows=self.rows[rows])
+
+    def thinned(self, most: int) -> "Series":
+        return self[spread_evenly(len(self), most)]
+
+    def profiles(self, columns: int | None = None) -> Array:
+        """Elevation, confidence and `at_least` as 3 x captures x columns. By default as wide as the last skyline."""
+        query = """SELECT elevation_deg, confidence, at_least FROM json_each(?)
+            CROSS JOIN skylines ON edition = ? AND capture = value"""
+        ids = self.rows["id"].tolist()
+        columns = columns or len(self.folder.database.execute(query, (str(ids[-1:]), self.edition)).fetchone()[1])
+        profiles = np.empty((3, len(ids), columns), np.float32)
+        for index, row in enumerate(self.folder.database.execute(query, (json.dumps(ids), self.edition))):
+            for layer, values in zip(profiles, skyline_arrays(row), strict=True):
+                layer[index] = at_columns(values, columns)
+        return profiles
+
+
+def at_columns(values: Array, columns: int) -> Array:
+    """A profile's values nearest to the centres of some other number of columns."""
+    if len(values) == columns:
+        return values
+    return values[(2 * np.arange(columns) + 1) * len(values) // (2 * columns)]
+
+
+def spread_evenly(count: int, most: int) -> Array:
+    """Up to `most` indices, from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def quantiles(values: Array, *shares: float) -> Array:
+    """Down each column, leaving out NaN. `np.nanquantile` gives the same, but a column at a time."""
+    ordered, last = np.sort(values, axis=0), np.maximum(np.isfinite(values).sum(axis=0) - 1, 0)
+    places, columns = np.multiply.outer(shares, last), np.arange(values.shape[1])
+    below, above = ordered[np.floor(places).astype(int), columns], ordered[np.ceil(places).astype(int), columns]
+    return np.asarray(below + (above - below) * (places % 1))
+
+
+def _frame(folder: DataFolder, calibration_id: str) -> object:
+    """New darks or a new registration make a new calibration, but leave every direction where it was."""
+    with suppress(InputError):
+        calibration = folder.calibration(calibration_id)
+        return calibration.attitude, calibration.mirror and calibration.mirror.clockwise
+    return calibration_id

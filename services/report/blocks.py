@@ -1,0 +1,71 @@
+"""What a page is made of. Everything here is plain text, which the templates escape."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from skyseam.services.files.text import iso_time
+
+MOST_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    is_warning: bool = False
+
+
+@dataclass(frozen=True)
+class Facts:
+    values: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    rest: str = ""  # where to find the rows beyond MOST_ROWS
+
+    @property
+    def shown(self) -> Sequence[Sequence[Any]]:
+        return self.rows[:MOST_ROWS]
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[Any]
+    headlines: list[Note] = field(default_factory=list)  # for the top of the page
+
+
+def when(utc_s: float) -> str:
+    return iso_time(utc_s, "seconds").replace("T", " ").removesuffix("Z")
+
+
+def duration(seconds: float) -> str:
+    for unit, size_s in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size_s:
+            return f"{seconds / size_s:.1f}".removesuffix(".0") + f" {unit}"
+    return f"{seconds:.0f} s"
+
+
+def number(value: float | None, form: str, unit: str = "") -> str:
+    return f"{value:{form}}{unit}" if value is not None and np.isfinite(value) else "unknown"
+
+
+def median(values: Iterable[float]) -> float:
+    known = np.array([value for value in values if np.isfinite(value)])
+    return float(np.median(known)) if len(known) else np.nan
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,39 @@
+"""The board and the receivers over time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from skyseam.services.report.chart import Axis, Chart
+from skyseam.services.report.parts import Binned, Part
+
+COLOURS = {"outside": "blue", "inside": "orange", "": "blue"}
+
+
+def health_charts(part: Part) -> list[Chart]:
+    board = ("temperature_c", "undervoltage", "throttled", "free_mb / 1000.0", "memory_available_mb")
+    reception = ("outside_satellites", "inside_satellites", "100 * outside_bad_share", "100 * inside_bad_share")
+    heat, undervoltage, throttled, disk, memory, *heard = part.binned("health", *board, *reception)
+    power = Chart("Supply and throttling", part.time, Axis(0, 1, {}), "low")
+    for flag, colour, label in ((undervoltage, "red", "voltage too low"), (throttled, "orange", "throttled")):
+        power.spans(((utc_s - 30, utc_s + 30) for utc_s in flag.utc_s[flag.high > 0]), colour, label)
+    charts = [
+        over_time(part, "Board temperature, °C", {"": heat}),
+        power,
+        over_time(part, "Free space, GB", {"": disk}, 0),
+        over_time(part, "Available memory, MB", {"": memory}, 0),
+        over_time(part, "Satellites", {"outside": heard[0], "inside": heard[1]}, 0),
+        over_time(part, "Bad sentences, %", {"outside": heard[2], "inside": heard[3]}, 0, 1),
+    ]
+    return [chart for chart in charts if chart.layers]
+
+
+def over_time(part: Part, title: str, series: Mapping[str, Binned], *in_view: float) -> Chart:
+    """Each bin's mean as a line, within the band of its extremes."""
+    extremes = [side for each in series.values() for side in (each.low, each.high)]
+    chart = Chart(title, part.time, Axis.around(*extremes, in_view), "low")
+    for label, each in series.items():
+        if np.any(each.high > each.low):
+            chart.band(each.utc_s, each.low, each.high, COLOURS[label])
+        chart.line(each.utc_s, each.mean, COLOURS[label], label)
+    return chart

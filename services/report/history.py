@@ -1,0 +1,58 @@
+"""Events, runs and the config, and the warnings that they give rise to."""
+
+import json
+import sqlite3
+
+from skyseam.services.report.blocks import Listing, Note, Section, Table, counted, duration, when
+from skyseam.services.report.parts import UNCONFIRMED, lasted_s, runs_within
+from skyseam.services.store.period import Period
+from skyseam.services.store.reader import DataFolder
+from skyseam.services.store.writer import CRASH, POWER_CUT
+
+
+def history_section(folder: DataFolder, period: Period) -> Section:
+    runs = runs_within(folder, period)
+    events = folder.database.execute(f"SELECT * FROM events WHERE {period.sql} ORDER BY run, number").fetchall()
+    faults = [event for event in events if event["kind"] == "fault"]
+    fault_rows = [
+        (_time(each), each["part"], f"{each['message']}. {each['remedy']}", each["count"], _lasted(each))
+        for each in faults
+    ]
+    other_rows = [
+        (_time(each), each["kind"], each["part"], each["message"]) for each in events if each["kind"] != "fault"
+    ]
+    run_rows = [
+        (
+            _time(run),
+            duration(lasted_s(run)),
+            run["mode"],
+            run["time_source"],
+            run["version"],
+            run["ending"] or "not known",
+        )
+        for run in runs
+    ]
+    blocks = [
+        Table("Faults", ("From", "Part", "Cause and remedy", "Times", "For"), fault_rows, "skyseam export events"),
+        Table("Marks and notes", ("Time", "Kind", "Part", "Text"), other_rows, "skyseam export events"),
+        Table("Runs of the daemon", ("From", "For", "Mode", "Clock", "Version", "Ending"), run_rows),
+        Listing("The config of the last run", json.dumps(folder.config(), indent=1, ensure_ascii=False)),
+    ]
+    undated = sum(run["time_source"] == UNCONFIRMED for run in runs)
+    cut_short = sum(run["ending"] in (CRASH, POWER_CUT) for run in runs)
+    parts = ", ".join(dict.fromkeys(fault["part"] for fault in faults))
+    warnings = {
+        f"In {counted(undated, 'run')} the time was never confirmed, and may be wrong by any amount.": undated,
+        f"{counted(cut_short, 'run')} ended in a power cut or a crash.": cut_short,
+        f"{counted(len(faults), 'fault')}: {parts}.": faults,
+    }
+    headlines = [Note(text, True) for text, applies in warnings.items() if applies]
+    return Section("History", blocks, headlines or [Note("No fault was recorded.")])
+
+
+def _time(row: sqlite3.Row) -> str:
+    return when(row["utc_s"]) + "?" * (row["time_source"] == UNCONFIRMED)
+
+
+def _lasted(event: sqlite3.Row) -> str:
+    return "to the end" if event["open"] else duration(event["lasted_s"])

@@ -1,0 +1,113 @@
+"""The captures behind the slider, sharing out the bytes that the rest of the page leaves."""
+
+import base64
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from jinja2.utils import htmlsafe_json_dumps
+
+from skyseam.drivers.errors import InputError
+from skyseam.services.batch import Workers, run_batch
+from skyseam.services.horizon.series import at_columns, spread_evenly
+from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
+from skyseam.services.report.parts import UNCONFIRMED
+from skyseam.services.report.thumbnails import columns_for, thumbnail
+from skyseam.services.skyline.find import CONFIDENT
+from skyseam.services.store.codec import skyline_arrays
+from skyseam.services.store.period import Period
+from skyseam.services.store.portable import PortableCapture, nearest_calibration
+from skyseam.services.store.reader import DataFolder
+
+Progress: TypeAlias = Callable[[Iterable[Any], str, int], Iterable[Any]]
+MOST_CAPTURES = 9000  # every slot of a long month of polar days
+MOST_BYTES_EACH = 24_000
+MOST_NOTE = 120  # characters
+UNREADABLE = "its images cannot be read"
+
+_CAPTURE = """
+SELECT * FROM captures LEFT JOIN skylines ON capture = id AND edition = ? WHERE id = ?"""
+
+
+@dataclass(frozen=True)
+class _Picture:
+    capture: PortableCapture
+    most_bytes: int
+
+    def __str__(self) -> str:
+        return str(self.capture)
+
+
+class Viewer:
+    """`entries` are JSON, for templates/viewer.js."""
+
+    def __init__(self, folder: DataFolder, period: Period) -> None:
+        query = f"SELECT id FROM captures WHERE {period.sql} ORDER BY id"
+        ids = np.fromiter((row[0] for row in folder.database.execute(query)), int)
+        self.stored, self.ids = len(ids), ids[spread_evenly(len(ids), MOST_CAPTURES)].tolist()
+        self.entries: list[str] = []
+        self.unreadable: list[str] = []
+        self._folder = folder
+        self._described: list[tuple[dict[str, Any], _Picture]] = []
+        self._rims_deg = cache(self._read_rims_deg)
+
+    def read_catalogue(self, most_bytes: int) -> None:
+        each_bytes = min(most_bytes // max(len(self.ids), 1), MOST_BYTES_EACH)
+        for capture_id in self.ids:
+            entry, capture = self._describe(capture_id, columns_for(each_bytes // 2))
+            spare_bytes = each_bytes - len(_as_json(entry | {"picture": UNREADABLE}))
+            self._described.append((entry, _Picture(capture, spare_bytes * 3 // 4)))
+
+    def draw(self, workers: Workers, progress: Progress) -> None:
+        """Needs the catalogue no more, so a daemon that is recording is not held up by it."""
+        pictures = (picture for _, picture in self._described)
+        outcomes = run_batch(_draw, pictures, workers, lambda picture: None if picture.capture.files else b"")
+        for (entry, _), outcome in zip(self._described, progress(outcomes, "captures", len(self.ids)), strict=True):
+            if outcome.error:
+                self.unreadable.append(outcome.error)
+                entry["notes"].append(UNREADABLE)
+            self.entries.append(_as_json(entry | {"picture": _text(outcome.result or b"")}))
+
+    def _describe(self, capture_id: int, columns: int) -> tuple[dict[str, Any], PortableCapture]:
+        row = self._folder.database.execute(_CAPTURE, (self._folder.edition, capture_id)).fetchone()
+        capture = PortableCapture.of(self._folder, capture_id, nearest_calibration(self._folder, capture_id))
+        notes = {
+            "the time was never confirmed": row["time_source"] == UNCONFIRMED,
+            f"flagged: {row['flags']}": row["flags"],
+            row["note"][:MOST_NOTE]: row["note"],
+            "no images are kept": not capture.files,
+            "not unwrapped": capture.files and not capture.calibration,
+        }
+        entry = {"id": capture_id, "utc": round(row["utc_s"], 1), "notes": [note for note in notes if notes[note]]}
+        if capture.calibration:
+            entry["rims"] = self._rims_deg(capture.calibration)
+        if row["calibration"]:
+            elevation_deg, confidence, at_least = (
+                at_columns(values, min(columns, len(values))) for values in skyline_arrays(row)
+            )
+            bottom_deg, top_deg = entry["rims"]
+            levels = 1 + np.rint(254 * ((elevation_deg - bottom_deg) / (top_deg - bottom_deg)).clip(0, 1))
+            entry["skyline"] = _text(np.nan_to_num(levels).astype(np.uint8).tobytes())
+            entry["doubt"] = _text(np.packbits((confidence < CONFIDENT) | at_least).tobytes())
+        return entry, capture
+
+    def _read_rims_deg(self, calibration_id: str) -> tuple[float, float]:
+        try:
+            mirror = self._folder.calibration(calibration_id).mirror
+        except InputError:  # its skylines can still be shown
+            mirror = None
+        return (mirror.bottom_deg, mirror.top_deg) if mirror else (BOTTOM_DEG, TOP_DEG)
+
+
+def _draw(picture: _Picture) -> bytes:
+    return thumbnail(picture.capture, picture.most_bytes)
+
+
+def _text(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _as_json(entry: dict[str, Any]) -> str:
+    return htmlsafe_json_dumps(entry, separators=(",", ":"))
