@@ -18,6 +18,9 @@ RADIAL_STEP_PX = 0.25
 RADIUS_RATIOS = (1.5, 8.0)  # outer over inner
 LEAST_RIM_CONTRAST = 0.03  # log irradiance a coarse pixel, along most of the rim
 SNOW_OVER_SKY = np.log(2.5)  # at most
+LEAST_GROUND_OVER_HUB = 0.15  # log irradiance
+HORIZON_WITHIN_DEG = 8.0
+LEAST_SIGNAL_TO_NOISE = 50.0  # of the sky; with less, the ground is lost in noise and the inner rim with it
 LEAST_ROUNDNESS = 0.55  # any circle through an ordinary picture has about 0.2
 
 NO_RING = "no mirror ring can be seen. Uncover the mirror, and use a frame taken by daylight"
@@ -37,6 +40,8 @@ def fit_ring(uv: Hdr) -> RingFit:
         raise InputError(f"a frame of {light.shape[1]}x{light.shape[0]} pixels is too small to show a mirror")
     dark = darkness(light, uv)
     small, to_full = shrink(light, COARSE_SIDE)
+    if uv.noise_floor is not None and np.percentile(small, 95) < LEAST_SIGNAL_TO_NOISE * np.exp(uv.noise_floor):
+        raise InputError(NO_RING)
     log = np.log(cv2.GaussianBlur(small, (0, 0), 0.7) + np.float32(dark))
     centre = _vote_for_centre(log)
     radii = _choose_rims(log, centre)
@@ -114,9 +119,17 @@ def _choose_rims(log: Array, centre: Array) -> Array:
     if not pairs:
         raise InputError(NO_RING)
 
+    def is_horizon(rim: int, circle: int, outer: int) -> bool:
+        """Whether a circle lies where a smaller rim puts the horizon, with lit ground between them."""
+        if rim >= circle or np.median(level[rim:circle]) < np.median(level[:rim]) + LEAST_GROUND_OVER_HUB:
+            return False
+        return bool(abs(Mirror(0, 0, radii[rim], radii[outer]).elevation_deg(radii[circle])) < HORIZON_WITHIN_DEG)
+
+    pairs = [(a, b) for a, b in pairs if not any(is_horizon(rim, a, b) for rim, outer in pairs if outer == b)]
+
     def merit(pair: tuple[int, int]) -> float:
         inner, outer = pair
-        # The hub is darker than the scene. This tells its rim from a level horizon, which has ground inside it.
+        # A mirror's mount has circles too, but between them it is as dark as the hub.
         hub = np.percentile(level[: inner + 1], 90)
         above_hub = np.clip(level[inner:outer] - hub, 0, 1)
         return float((height[inner] * height[outer]) ** 0.25 * above_hub.sum() * above_hub.mean() ** 2)

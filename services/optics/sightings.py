@@ -66,6 +66,8 @@ def stored_shots(
 def listed_shots(listing: Path, site: tuple[float, float], hints: TimeHints, sensor: SensorCalibration) -> list[Shot]:
     """From a table of `file` and `time`. Each file is an image or a bracket's folder, relative to the table."""
     table = read_table(listing, ["file", "time"])
+    if not len(table):
+        raise InputError(f"{listing}: lists no images")
     shots = []
     for row, (name, utc_s) in enumerate(zip(table.text("file"), table.times("time", hints), strict=True)):
         if not np.isfinite(utc_s):

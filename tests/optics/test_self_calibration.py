@@ -70,6 +70,11 @@ def test_other_rings_are_found(mirror, conditions):
     assert found.sky_outside == mirror.sky_outside
 
 
+def test_a_level_horizon_over_very_dark_ground_is_not_taken_for_the_inner_rim():
+    dusk = ring_hdr(MIRROR, SHAPE, extra=lambda light, _, world: np.where(world[..., 2] > 0, 20000, 70))
+    assert ring_error_px(fit_ring(dusk).mirror, MIRROR) < 0.5
+
+
 def test_a_defocused_ring_is_found():
     rig = Rig()
     found = fit_ring(Eye("uv", World(), rig, Lens(defocus_px=2.5)).hdr()).mirror
