@@ -99,7 +99,7 @@ def run(
         "images": len({image for trial in study.trials.values() for image in trial.images}),
         "left_out": +finder.left_out,
         "local_time": sorted(finder.zones_used),
-        "simulated_captures": sum(bool(item.capture and item.capture.simulated) for item in items),
+        **({"simulated": True} if any(item.capture and item.capture.simulated for item in items) else {}),
         "out": out,
         "failed": study.failed,
     }

@@ -25,6 +25,12 @@ ALIASES = {
 _OFFSET = re.compile(r":\d\d(?:[.,]\d+)? ?(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?$")
 
 
+def files_in(source: Path) -> list[Path]:
+    """Those of the folders inside, then the source's own, which has the last word."""
+    pattern = "".join(f"[{letter}{letter.upper()}]" for letter in FILE_NAME)
+    return [*sorted(source.glob(f"[!.]*/{pattern}")), *source.glob(pattern)]
+
+
 def apply_labels(items: Sequence[Item], path: Path, zone: tzinfo | None, day_first: bool | None) -> list[Item]:
     """An empty cell leaves what was known. Paths are relative to the file."""
     table = read_table(path, ["file"], ALIASES)

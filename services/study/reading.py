@@ -22,6 +22,7 @@ from skyseam.services.store.reader import DataFolder
 from skyseam.services.study.items import Item
 
 GROUND, SKY, IGNORED = 0, 1, 2
+HDR_SUFFIXES = (".hdr", ".tif", ".tiff")
 ITEMS_A_BATCH = 64  # enough to repay opening a data folder
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -31,6 +32,7 @@ Result = TypeVar("Result")
 class Picture:
     view: View
     labels: Array  # GROUND, SKY or IGNORED at each pixel; IGNORED wherever the view is not valid
+    is_hdr: bool = True  # so that the sun shows as far brighter than any cloud
 
     @property
     def green(self) -> Array:
@@ -84,7 +86,8 @@ class Reader(ExitStack):
         labels = np.where(view.valid, labels, np.uint8(IGNORED))
         if (labels == IGNORED).all():
             raise InputError(f"{item}: its mask leaves no pixel as sky or ground")
-        return Picture(view, labels)
+        is_hdr = bool(item.capture) or (item.path.suffix.lower() in HDR_SUFFIXES and not view.clipped.any())
+        return Picture(view, labels, is_hdr)
 
     def _labels(self, path: Path, shape: tuple[int, ...], item: Item) -> Array:
         if self._last is None or self._last[0] != (path, shape):

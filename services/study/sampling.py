@@ -30,7 +30,7 @@ class Glance:
     low: Array  # UV and green
     high: Array
     pixels: tuple[Array, Array]  # of ground and of sky, (count, 2), in random order
-    sun: str  # "covered" or "direct"; empty if the image cannot show it
+    sun: str  # "covered" or "direct"; empty if the image cannot show which
 
 
 def allot(counts: Array, members: Mapping[Pool, Sequence[int]], size: int, seed: int) -> dict[Pool, Array]:
@@ -61,13 +61,12 @@ def glance(picture: Picture, task: tuple[Sequence[int], Sequence[int]]) -> Glanc
 
 
 def _sun(picture: Picture) -> str:
-    """An image that clips, as a photograph does, hides the sun's brightness and so gives no answer."""
-    sky = picture.green[::2, ::2][picture.labels[::2, ::2] == SKY]
-    if not sky.size:
+    view, is_sky = picture.view, picture.labels[::2, ::2] == SKY
+    if not (picture.is_hdr and is_sky.any()):
         return ""
-    if picture.green[picture.view.valid & (picture.labels != GROUND)].max() - np.median(sky) > SUN_OVER_SKY:
-        return "direct"
-    return "" if picture.view.clipped[picture.view.valid].any() else "covered"
+    above = view.valid & (picture.labels != GROUND)
+    glare = max(band[above].max() - np.median(band[::2, ::2][is_sky]) for band in (view.uv, picture.green))
+    return "direct" if glare > SUN_OVER_SKY or view.clipped[above].any() else "covered"
 
 
 def split_histograms(pixels: Array, scale: Scale, rng: np.random.Generator) -> Array:

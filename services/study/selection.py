@@ -22,8 +22,10 @@ def labelled_items(
     items: list[Item] = []
     for source in sources:
         found = finder.items(source)
-        if labels_file is None and (own := source / labels.FILE_NAME).is_file():
-            found = labels.apply_labels(found, own, finder.zone, day_first)
+        for own in () if labels_file else labels.files_in(source):
+            inside = [item for item in found if item.path.is_relative_to(own.parent)]
+            others = [item for item in found if not item.path.is_relative_to(own.parent)]
+            found = others + labels.apply_labels(inside, own, finder.zone, day_first)
         items += found
     alone = [replace(item, mask=None, ground_alone=True) for source in grounds for item in finder.items(source)]
     taken = {item.path.resolve() for item in alone}  # such a folder may also lie inside a source

@@ -99,7 +99,7 @@ def test_a_stations_folder_from_draft_to_a_trained_daemon(cli, study, refusal, t
 
     summary = study(data, "--masks", save(tmp_path / "truth.png", truth))
     assert {row["window"]: row["images"] for row in summary["pooled"]} == {"8-19": 3, "7-20": 4}
-    assert summary["local_time"] == ["UTC+08:00"] and summary["simulated_captures"] == 4
+    assert summary["local_time"] == ["UTC+08:00"] and summary["simulated"]
     assert summary["per_image"][0]["na_best"] > 95
     save(tmp_path / "some/0002.png", truth)
     assert study(data, "--masks", tmp_path / "some")["left_out"] == {"has no mask": 3}
@@ -182,6 +182,11 @@ def test_times_from_labels(study, fixed, tmp_path, text, options, hours):
     assert [float(row["hour"]) for row in rows(tmp_path / "out/images.csv", window="7-20")] == hours
 
 
+def test_a_groups_folder_may_have_labels_of_its_own(study, fixed, tmp_path):
+    (fixed / "Labels.CSV").write_text("file,group\na,sand\nb,earth")
+    assert [row["group"] for row in study(tmp_path)["pooled"]] == ["earth", "sand", "all"]
+
+
 def test_times_from_names(study, tmp_path):
     folder = photos(tmp_path / "set", ("cam_20260621_031500", "2026-06-21T08-15-00", "20260621T0815Z"))
     summary = study(folder, "--masks", save(folder / "truth.png", MASK), "--timezone", "+02:00")
@@ -194,7 +199,7 @@ def test_the_sun_is_found_in_hdr_images(study, tmp_path):
     save(tmp_path / "set/cloudy.tif", log)
     log[3, 5] += 8
     save(tmp_path / "set/sunny.tif", log), save(tmp_path / "set/mask.png", MASK)
-    save(tmp_path / "set/photo.png", cv2.add(photo(), np.full_like(photo(), 60)))
+    save(tmp_path / "set/photo.png", photo())
     study(tmp_path / "set")
     found = {row["file"]: row["sun"] for row in rows(tmp_path / "out/images.csv")}
     assert found == {"cloudy": "covered", "sunny": "direct", "photo": ""}
