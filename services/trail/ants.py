@@ -116,12 +116,15 @@ def walk(conspicuity: Flat, guide: Flat, base: int, start_x: int, start_y: int, 
 def deposit(guide: Flat, clean: Flat, base: int, path: list[int], dose: float) -> None:
     """(6): on the ant's own two maps, and a share on the other swarm's guide."""
     other = CELLS - base
-    for visited in path:
-        for sideways in range(-PAD, PAD + 1):
-            cell, amount = visited + sideways, dose * (1 - 0.15 * abs(sideways))
-            clean[base + cell] = min(clean[base + cell] + amount, 1.0)
-            guide[base + cell] = min(guide[base + cell] + amount, 1.0)
-            guide[other + cell] = min(guide[other + cell] + SHARED_DOSE * amount, 1.0)
+    for sideways in range(-PAD, PAD + 1):
+        amount = dose * (1 - 0.15 * abs(sideways))
+        share = SHARED_DOSE * amount
+        for visited in path:
+            cell = visited + sideways
+            clean[base + cell] += amount  # capped by the caller, as no ant reads it
+            own, shared = guide[base + cell] + amount, guide[other + cell] + share
+            guide[base + cell] = own if own < 1 else 1.0
+            guide[other + cell] = shared if shared < 1 else 1.0
 
 
 def run_swarms(

@@ -12,8 +12,8 @@ from skyseam.services.trail.grid import grown, spanned
 VERGE_CELLS = 12
 FEWEST_CELLS = 20
 ISLAND_SIZE = (3, 9)  # rows and columns: anything narrower, such as grass between ruts, is part of the trail
-ISLAND_LIKENESS = 0.7  # on a scale from the verge, 0, to the trail, 1
-LEAST_ISLAND_CONTRAST = 1.0  # in log odds between trail and verge
+ISLAND_LIKENESS = 0.8  # on a scale from the verge, 0, to the trail, 1
+LEAST_ISLAND_CONTRAST = 2.5  # in log odds between trail and verge
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Appearance:
         trail, verge = self.trail.mean[GREENNESS], self.verge.mean[GREENNESS]
         if self.weights[GREENNESS] * (trail - verge) < LEAST_ISLAND_CONTRAST:
             return np.zeros_like(cells)
-        unlike = (cv2.blur(cues.values[GREENNESS], (3, 5)) - verge) / (trail - verge) < ISLAND_LIKENESS
+        unlike = (cv2.blur(cues.values[GREENNESS], (1, 7)) - verge) / (trail - verge) < ISLAND_LIKENESS
         unlike &= ~cues.white
         within = (unlike & spanned(cells & ~unlike)).astype(np.uint8)
         return cv2.morphologyEx(within, cv2.MORPH_OPEN, np.ones(ISLAND_SIZE, np.uint8)).astype(bool)

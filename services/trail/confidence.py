@@ -13,7 +13,7 @@ from skyseam.services.trail.grid import ROWS, grown, hull
 
 # Log odds for each unit of: contrast with the ground beside it, the usual look of a trail, taper, and raggedness.
 WEIGHTS = np.array([1.7, 0.9, 0.6, -12.0])
-DOUBT = 3.7
+DOUBT = 3.4
 SHADE_DISCOUNT = 15  # a difference that a shadow could make counts for little
 NEAREST_START_ROW = round(0.75 * ROWS)  # the rows below may show a bonnet
 CERTAIN = 6.0

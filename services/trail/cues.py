@@ -22,7 +22,7 @@ SHADE_VARIANCE = 0.2  # along those directions; allowed for even where a sample 
 SHADOW_PROOF = (SHADE == 0).all(axis=0)
 OUTLIER_SPREADS = 2.5
 RIDGE = 0.3 * np.eye(len(NAMES), dtype=np.float32)  # added to covariances, so that weights do not fit noise
-BLACK_OFFSET = 8  # keeps the logarithm from magnifying noise in the dark
+BLACK_OFFSET = 4  # keeps the logarithm from magnifying noise in the dark
 BLACK_LEVEL, SKY_LEVEL, WHITE_LEVEL = 8, 200, 227
 LOWEST_SKY_ROW = round(0.7 * ROWS)
 NEAR = np.s_[ROWS // 2 :]  # the rows that are mostly ground

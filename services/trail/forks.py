@@ -14,6 +14,8 @@ CLEAR_EVIDENCE = 0.9  # the mean that each arm needs, and that the gap needs aga
 
 def fork(evidence: Array, cells: Array) -> tuple[Array, Array] | None:
     """The cells of the left and the right branch, each with its share of the stem, if the trail at `cells` forks."""
+    if evidence[cells].sum() < CLEAR_EVIDENCE * np.count_nonzero(cells):
+        return None
     surface = heaviest_blob(blur(evidence, 0.6) > 0, cells)
     runs = (np.diff(surface, axis=1, prepend=False) & surface).sum(axis=1)
     for crotch in np.flatnonzero((runs[:-1] > 1) & (runs[1:] < runs[:-1]))[::-1] + 1:

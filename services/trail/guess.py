@@ -20,7 +20,6 @@ from skyseam.services.trail.outline import outline
 from skyseam.services.trail.swarm import Swarm
 
 FIELD_TIME_STEP = 0.25  # the field forgets half in a frame; the paper's takes eleven
-LEARNING_ROUNDS = 2
 LEARNT_SHARE, LOOK_SHARE = 0.6, 0.3
 MOST_EVIDENCE = 2.0  # so that no one patch decides the outline
 SKY_EVIDENCE = -5.0
@@ -50,14 +49,14 @@ def guess_trail(cues: Cues, look: Array, prior: Array, swarm: Swarm, field: Arra
     evidence, shadowless = (_capped(conspicuity(cues, weights)) + prior for weights in (look, look * SHADOW_PROOF))
     maps = _attraction(evidence), _attraction(shadowless)
     field = advance(field, swarm.pheromone(maps, field, likeness=maps[0]), FIELD_TIME_STEP)
-    cells = outline(evidence, spine=row_middles((field * maps[0]) ** 3))
-    for _ in range(LEARNING_ROUNDS):
+    cells = outline(evidence, spine=row_middles((field * maps[0]) ** 3), rough=True)
+    for last in (False, True):
         appearance = learn(cues, cells, likely=evidence > prior)
         if appearance is None:
             return Guess(cells, (), None, field, -CERTAIN)
         evidence = _capped(appearance.log_odds(cues, LEARNT_SHARE * appearance.weights + LOOK_SHARE * look)) + prior
         # An outline may pinch shut and open again on a wall or a tree, so only its near piece is kept.
-        cells = heaviest_blob(outline(evidence, spine=row_middles(cells)), _DOWN_FRAME**4)
+        cells = heaviest_blob(outline(evidence, spine=row_middles(cells), rough=not last), _DOWN_FRAME**4)
     branches = fork(evidence, cells) or (cells,)
     return Guess(np.logical_or.reduce(branches), branches, appearance, field, log_odds_of_trail(cues, branches))
 

@@ -6,27 +6,28 @@ import numpy as np
 from skyseam.drivers.arrays import Array
 from skyseam.services.trail.grid import COLUMNS, ROWS, halve
 
-_TO_GRID = np.diag([0.5, 0.5, 1.0])
-
 
 class Motion:
-    """`robust` leaves out corners that disagree with the rest, where the paper fits them all."""
+    """The paper fits every corner. `quick` works at half its size, and leaves out corners that disagree."""
 
-    def __init__(self, robust: bool) -> None:
-        self._method = cv2.RANSAC if robust else 0
+    def __init__(self, quick: bool) -> None:
+        self._quick = quick
         self._previous: Array | None = None
 
     def follow(self, image: Array, remembered: Array) -> Array:
         """Move a grid-sized map from the previous frame to this work image."""
-        grey = cv2.cvtColor(halve(image), cv2.COLOR_BGR2GRAY)
+        grey = halve(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+        grey = halve(grey) if self._quick else grey
         previous, self._previous = self._previous, grey
         homography = None if previous is None else self._homography(previous, grey)
         if homography is None:
             return remembered
-        return cv2.warpPerspective(remembered, _TO_GRID @ homography @ np.linalg.inv(_TO_GRID), (COLUMNS, ROWS))
+        to_grid = np.diag([ROWS / len(grey), ROWS / len(grey), 1])
+        return cv2.warpPerspective(remembered, to_grid @ homography @ np.linalg.inv(to_grid), (COLUMNS, ROWS))
 
     def _homography(self, previous: Array, current: Array) -> Array | None:
-        corners = cv2.goodFeaturesToTrack(previous, maxCorners=50, qualityLevel=0.01, minDistance=5)
+        most_corners, fitting = (25, cv2.RHO) if self._quick else (50, 0)
+        corners = cv2.goodFeaturesToTrack(previous, most_corners, qualityLevel=0.01, minDistance=5)
         if corners is None:
             return None
         moved, status, _ = cv2.calcOpticalFlowPyrLK(
@@ -35,5 +36,5 @@ class Motion:
         tracked = status.ravel() == 1
         if tracked.sum() < 4:
             return None
-        fitted: Array | None = cv2.findHomography(corners[tracked], moved[tracked], self._method, 2.0, maxIters=30)[0]
+        fitted: Array | None = cv2.findHomography(corners[tracked], moved[tracked], fitting, 1.5, maxIters=50)[0]
         return fitted

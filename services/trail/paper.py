@@ -46,7 +46,7 @@ class PaperTracker:
 
     def reset(self) -> None:
         self._swarm.reseed()
-        self._motion = Motion(robust=False)
+        self._motion = Motion(quick=False)
         self.field = np.zeros((ROWS, COLUMNS), np.float32)
         self.appearance = HueSaturationModel()
 

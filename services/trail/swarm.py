@@ -61,7 +61,7 @@ class Swarm:
             intensity_and_colour, alike, guide = (each.tolist() for each in maps)
             ants.run_swarms(intensity_and_colour, alike, guide, laid, self._pairs, self._margin_cells, dice.tolist())
             clean[:] = laid
-        first, second = clean.reshape(2, -1, ants.STRIDE)[:, ants.PAD : -ants.PAD, ants.PAD : -ants.PAD]
+        first, second = np.minimum(clean, 1).reshape(2, -1, ants.STRIDE)[:, ants.PAD : -ants.PAD, ants.PAD : -ants.PAD]
         return np.asarray((first + second) / 2, np.float32)
 
 

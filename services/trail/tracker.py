@@ -15,11 +15,11 @@ from skyseam.services.trail.motion import Motion
 from skyseam.services.trail.result import Branch, Trail, View
 from skyseam.services.trail.swarm import Swarm
 
-ANT_PAIRS = 6
+ANT_PAIRS = 4
 MARGIN_CELLS = 3
 REMEMBERED_LOOK = 0.5  # against 1 for the usual look
-REMEMBERED_BELIEF = 0.3  # so that one poor frame does not drop a plain trail
-LEAST_RIVAL_LOG_ODDS = 1.0  # a second try at finding a trail must not be a second chance of imagining one
+PERSISTENCE_LOG_ODDS = 0.7  # for the last frame's verdict, so that a faint trail does not flicker
+LEAST_RIVAL_LOG_ODDS = 1.5  # a second try at finding a trail must not be a second chance of imagining one
 JUMP_LOG_ODDS, LEAST_OVERLAP = -4.0, 0.1
 LEAST_CONFIDENCE = 0.5
 
@@ -35,10 +35,10 @@ class TrailTracker:
     def reset(self) -> None:
         """Forget every frame so far."""
         self._swarm.reseed()
-        self._motion = Motion(robust=True)
+        self._motion = Motion(quick=True)
         self._field = np.zeros((ROWS, COLUMNS), np.float32)
         self._look = USUAL_LOOK
-        self._belief: float | None = None
+        self._persistence = 0.0
         self._far_end_x = 0.5
 
     def still(self, frame: Array) -> Trail:
@@ -50,7 +50,8 @@ class TrailTracker:
         self._field = self._motion.follow(image, self._field)
         cues, aspect = measure(image), frame.shape[0] / frame.shape[1]
         guess = self._best_guess(cues, prior_evidence(cues, self._view.horizon(aspect)))
-        confidence = self._believe(self._log_odds(guess))
+        confidence = 1 / (1 + math.exp(-min(self._log_odds(guess), CERTAIN) - self._persistence))
+        self._persistence = math.copysign(PERSISTENCE_LOG_ODDS, confidence - LEAST_CONFIDENCE)
         self._field = guess.field
         if guess.appearance is None or confidence < LEAST_CONFIDENCE:
             self._look = USUAL_LOOK
@@ -72,12 +73,6 @@ class TrailTracker:
         """A trail does not jump away from where the field has it, though a torn or blocked frame makes it seem to."""
         jumped = bool(self._field[guess.cells].sum() < LEAST_OVERLAP * self._field.sum())
         return guess.log_odds + JUMP_LOG_ODDS * jumped
-
-    def _believe(self, log_odds: float) -> float:
-        """The confidence, given this frame's log odds and those before."""
-        log_odds = min(max(log_odds, -CERTAIN), CERTAIN)
-        self._belief = log_odds if self._belief is None else log_odds + REMEMBERED_BELIEF * (self._belief - log_odds)
-        return 1 / (1 + math.exp(-self._belief))
 
     def _follow(self, branches: tuple[Branch, ...]) -> int:
         """At a fork, keep to the branch that ends nearest to where the trail last did."""
