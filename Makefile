@@ -20,8 +20,9 @@ lint: .venv/.development
 bench: .venv/.development
 	$(BIN)/python -m bench $(AREAS)
 
+# In memory, since a month of syncs would take a disk half an hour.
 soak: .venv/.base
-	$(BIN)/python -m bench.soak
+	TMPDIR=/dev/shm $(BIN)/python -m bench.soak
 
 install:
 	systemd/install.sh

@@ -15,7 +15,7 @@ from skyseam.drivers.disk import nearest_existing
 from skyseam.drivers.errors import DeviceFault, SkyseamError, describe
 
 if TYPE_CHECKING:
-    from skyseam.device.assembly import Assembly
+    from skyseam.device.assembly import Devices
     from skyseam.device.config.schema import Config
     from skyseam.device.daemon.camera_process import Host, Worker
 
@@ -32,14 +32,13 @@ async def check_running(folder: Path, wait_s: float) -> list[dict[str, Any]]:
 
 
 async def check_idle(
-    config: "Config", wait_s: float, assembly: "Assembly", host: "Callable[[Worker], Host]"
+    config: "Config", wait_s: float, devices: "Devices", host: "Callable[[Worker], Host]"
 ) -> list[dict[str, Any]]:
     """The daemon records into a scratch folder, so that whoever runs this leaves nothing in the real one."""
     from skyseam.device.daemon.core import Daemon
     from skyseam.device.daemon.requests import Requests
     from skyseam.drivers.disk import LocalDisk
 
-    devices = assembly.devices()
     disk, folder = devices.disk, config.storage.data
     with tempfile.TemporaryDirectory() as scratch:
         changes: dict[str, Any] = {"storage": type(config.storage)(data=Path(scratch), reserve_mb=0)}
@@ -58,8 +57,10 @@ async def check_idle(
     try:
         if not await disk.perform(lambda: os.access(nearest_existing(folder), os.W_OK)):
             raise DeviceFault(f"{folder} cannot be written", "Run this as the daemon's user, or remount the disk")
-    except (DeviceFault, OSError) as error:
-        status["problems"].append(problem("disk", describe(error), ""))
+    except DeviceFault as fault:
+        status["problems"].append(problem("disk", fault.cause, fault.remedy))
+    except OSError as error:
+        status["problems"].append(problem("disk", describe(error), "Check the disk and its cable"))
     return verdicts(status, tests)
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from skyseam.device.config.load import load_config
 from skyseam.device.daemon.fast import boot, running
 from skyseam.drivers.sim.time import run_fast
+from skyseam.services.store.catalogue import reading
 
 QUICK = ("sim.size=[160, 120]", "panel.driver=none")
 SLOW_RECEIVERS = ("sim.fix_interval_s=10", "gps.outside.silence_s=25", "gps.inside.silence_s=25")
@@ -20,23 +21,32 @@ def simulated_config(folder, *settings):
     return load_config(None, True, (*QUICK, *SLOW_RECEIVERS * is_station, *settings), folder)
 
 
-def play(folder, start, script, *settings, clock_error_s=0.0):
+def fault(part, kind, after_s, for_s=1e6):
+    return f'sim.faults=[{{part="{part}", kind="{kind}", after_s={after_s}, for_s={for_s}}}]'
+
+
+def rows(folder, query):
+    with reading(folder) as database:
+        return [dict(row) for row in database.execute(query)]
+
+
+def play(folder, start, script, *settings, clock_error_s=0.0, killed=False):
     """Run `await script(daemon, simulation)` beside a daemon, and return what it returns."""
     config = simulated_config(folder, *settings)
 
     async def main():
         simulation = boot(config, unix(start), clock_error_s=clock_error_s)
-        async with running(config, simulation) as daemon:
+        async with running(config, simulation, killed) as daemon:
             return await script(daemon, simulation)
 
     return run_fast(main())
 
 
-def record(folder, start, seconds, *settings, clock_error_s=0.0):
+def record(folder, start, seconds, *settings, **how):
     """Returns the simulation, which knows the truth."""
 
     async def wait(daemon, simulation):
         await asyncio.sleep(seconds)
         return simulation
 
-    return play(folder, start, wait, *settings, clock_error_s=clock_error_s)
+    return play(folder, start, wait, *settings, **how)

@@ -28,6 +28,6 @@ def check(config: Config, wait_s: float) -> Summary:
         from skyseam.device.daemon.camera_process import ProcessHost
 
         logging.getLogger("skyseam").addHandler(logging.NullHandler())  # the verdicts say it all
-        checks = asyncio.run(check_idle(config, wait_s, Assembly(config), ProcessHost))
+        checks = asyncio.run(check_idle(config, wait_s, Assembly(config).devices(), ProcessHost))
     failures = [each["name"] for each in checks if not each["ok"]]
     return {"go": not failures, "checks": checks, "failed": [f"no-go: {', '.join(failures)}"] if failures else []}

@@ -13,14 +13,12 @@ from skyseam.services.files.whole import sync_folder, write_bytes
 VERSIONS_KEPT = 20
 
 
-def values_under(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Dotted keys and their values, at or below a prefix."""
+def flatten(tree: dict[str, Any]) -> dict[str, Any]:
+    """Dotted keys and their values."""
     flat: dict[str, Any] = {}
     for name, value in tree.items():
-        flat |= {f"{name}.{k}": v for k, v in values_under(value).items()} if isinstance(value, dict) else {name: value}
-    if not (found := {key: value for key, value in flat.items() if not prefix or f"{key}.".startswith(f"{prefix}.")}):
-        raise InputError(f"{prefix}: unknown key")
-    return found
+        flat |= {f"{name}.{k}": v for k, v in flatten(value).items()} if isinstance(value, dict) else {name: value}
+    return flat
 
 
 def with_value(path: Path, key: str, text: str | None) -> str:

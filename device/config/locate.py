@@ -18,14 +18,17 @@ def config_file(given: Path | None) -> Path | None:
 
 def read_config_text(path: Path) -> str:
     check_file_size(path, MAX_CONFIG_BYTES)
-    return path.read_text(encoding="utf-8-sig", errors="replace")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text. Save it so") from None
 
 
 def parse_toml(text: str, source: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        hint = "Decimals take a point, text takes straight quotes, and the file is UTF-8"
+        hint = "Decimals take a point, and text takes straight quotes"
         raise InputError(f"{source}: not valid TOML: {error}. {hint}") from error
 
 

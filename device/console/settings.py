@@ -20,8 +20,7 @@ def config_command(path: Path | None, words: str) -> Reply:
         raise InputError("this console was started without a config file (--config)")
     match words.split(None, 2):
         case ["get", *key] if len(key) < 2:
-            values = edit.values_under(load_config(path).plain(), "".join(key))
-            return [f"{name} = {'(unset)' if value is None else json.dumps(value)}" for name, value in values.items()]
+            return _values(path, "".join(key))
         case ["check"]:
             return [f"{path} is valid, for {load_config(path).mode} mode."]
         case ["set", key, value]:
@@ -35,6 +34,13 @@ def config_command(path: Path | None, words: str) -> Reply:
         case ["rollback"]:
             return Question("Undo the last change to the config?", partial(edit.roll_back, path), APPLY)
     raise Usage
+
+
+def _values(path: Path, prefix: str) -> list[str]:
+    flat = edit.flatten(load_config(path).plain())
+    if not (keys := [key for key in flat if not prefix or f"{key}.".startswith(f"{prefix}.")]):
+        raise InputError(f"{prefix}: unknown key")
+    return [f"{key} = {'(unset)' if flat[key] is None else json.dumps(flat[key])}" for key in keys]
 
 
 def _change(path: Path, question: str, text: str) -> Question:
@@ -51,7 +57,7 @@ def _change(path: Path, question: str, text: str) -> Question:
 def _destinations(text: str) -> dict[str, object] | None:
     """None for a file that is too broken to say, from which the daemon cannot start."""
     with suppress(InputError):
-        flat = edit.values_under({"": None, **parse_toml(text, "")})
+        flat = edit.flatten(parse_toml(text, ""))
         return {"data": flat.get("storage.data"), "port": flat.get("gps.output.port")}
     return None
 

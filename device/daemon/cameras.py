@@ -62,6 +62,9 @@ class CameraService:
                         self._retry_at_s = time.monotonic_s() + self._backoff.failed()
                         raise error if isinstance(error, DeviceFault) else DeviceFault(describe(error)) from None
 
+    async def test(self, exposures_s: Sequence[float]) -> dict[str, Any]:
+        return dict(await self.call("test", exposures_s, timeout_s=bracket_timeout_s(exposures_s)))
+
     async def restart(self) -> None:
         await self.close()
         self._retry_at_s = -float("inf")

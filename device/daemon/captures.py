@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +57,13 @@ class Capturer:
         """Open the cameras, so that a missing one or a wrong calibration shows before the first slot."""
         await asyncio.gather(*(camera.ready() for camera in self._cameras.values()))
         await self.optics.refresh({band: each.sensor for band, each in self._cameras.items() if each.sensor})
+
+    async def retest(self) -> None:
+        """For a slot that is skipped, so that a camera that failed at dusk is not left down all night."""
+        for band, camera in self._cameras.items():
+            if band in self._context.events.open:
+                with suppress(DeviceFault):
+                    await camera.test(self.exposures_s(band))
 
     async def capture(self, cause: str) -> Captured:
         """Raises `DeviceFault` if neither camera gave anything."""

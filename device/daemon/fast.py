@@ -19,13 +19,19 @@ def boot(config: Config, utc_s: float, faults: Faults | None = None, clock_error
 
 
 @asynccontextmanager
-async def running(config: Config, simulation: Simulation) -> AsyncIterator[Daemon]:
+async def running(config: Config, simulation: Simulation, ends_killed: bool = False) -> AsyncIterator[Daemon]:
+    """On leaving, the daemon is stopped; or killed, with no chance to write what it holds."""
     daemon = Daemon(config, Assembly(config, simulation).devices(), InlineHost)
     await daemon.start()
     finished = asyncio.create_task(daemon.finish())
     try:
         yield daemon
     finally:
-        if not finished.done():
-            daemon.stop()
-        await finished
+        if ends_killed:
+            finished.cancel()
+            await daemon.supervisor.stop(*daemon.supervisor.running())
+            await daemon.recorder.release()
+        else:
+            if not finished.done():
+                daemon.stop()
+            await finished

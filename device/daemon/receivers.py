@@ -67,24 +67,23 @@ class Receiver:
         while silences < SILENCES_BEFORE_REOPENING:
             self._context.supervisor.expect(self._role, 2 * silence_s + 60)
             understood = self._decoder.reception.good_sentences > 0
-            patience_s = silence_s if understood else HUNT_S
-            left_s = silence_s if nonsense_since_s is None else nonsense_since_s + patience_s - time.monotonic_s()
-            if left_s <= 0:
-                return understood
+            is_hunting = nonsense_since_s is not None and not understood
             try:
-                async with asyncio.timeout(left_s):
+                async with asyncio.timeout(HUNT_S if is_hunting else silence_s):
                     data = await self._link.read()
             except TimeoutError:
-                if nonsense_since_s is not None and not understood:
+                if is_hunting:
                     return False
                 nonsense_since_s, silences = None, silences + 1
                 self._context.events.hold(self._role, *_SILENT)
                 continue
-            silences = 0
-            if self._take(data, time.monotonic_s()):
+            silences, now_s = 0, time.monotonic_s()
+            if self._take(data, now_s):
                 nonsense_since_s = None
             elif nonsense_since_s is None:
-                nonsense_since_s = time.monotonic_s()
+                nonsense_since_s = now_s
+            elif now_s - nonsense_since_s > (silence_s if understood else HUNT_S):
+                return understood
         raise DeviceFault(*_SILENT)
 
     def _take(self, data: bytes, arrived_s: float) -> bool:

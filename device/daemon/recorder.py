@@ -95,7 +95,7 @@ class Recorder:
 
     async def close(self, ending: str) -> None:
         await self.flush(ending)
-        await self._close_writer()
+        await self.release()
 
     async def _flush(self, ending: str | None) -> bool:
         async with self._turn:
@@ -109,7 +109,7 @@ class Recorder:
             except Exception as error:
                 self._backlog.put_back(records)
                 self._suspect = self._suspect or is_damage(error)
-                await self._close_writer()
+                await self.release()
                 self.events.failure("disk", error, *[CHECK_DISK] * isinstance(error, DISK_ERRORS))
                 return False
             self._report(writer, self._time.monotonic_s() - began_s)
@@ -142,7 +142,7 @@ class Recorder:
             self.events.note("daemon", note)
         return writer
 
-    async def _close_writer(self) -> None:
+    async def release(self) -> None:
         writer, self._writer = self._writer, None
         if writer:
             with suppress(*DISK_ERRORS):

@@ -3,7 +3,6 @@
 import base64
 from typing import Any
 
-from skyseam.device.daemon.cameras import bracket_timeout_s
 from skyseam.device.daemon.core import Daemon
 from skyseam.drivers.errors import InputError
 
@@ -54,10 +53,7 @@ class Requests:
         if name not in self._daemon.cameras:
             raise InputError(f"the {name} camera is not in use in this mode, or is turned off")
         exposures_s = self._daemon.capturer.exposures_s("green" if name == "forward" else name)
-        tested: Answer = await self._daemon.cameras[name].call(
-            "test", exposures_s, timeout_s=bracket_timeout_s(exposures_s)
-        )
-        return tested
+        return await self._daemon.cameras[name].test(exposures_s)
 
     async def on_capture(self) -> Answer:
         captured = await self._daemon.capturer.capture("asked")

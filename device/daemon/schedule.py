@@ -58,6 +58,7 @@ class Schedule:
             try:
                 if reason := self._reason_to_skip(-early_s):
                     context.record("skips", due_s, reason=reason)
+                    await self._capturer.retest()
                 else:
                     await self._capturer.capture("slot")
             except DeviceFault as fault:

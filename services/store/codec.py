@@ -18,8 +18,8 @@ from skyseam.services.skyline.find import Skyline
 
 STEPS = 256
 CLIPPED = 0x8000
-# Row differences and Huffman codes alone: the smallest and the fastest choice for noisy images.
-PNG_OPTIONS = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE)
+# Row differences and Huffman codes alone: searching noise for repeats takes five times as long, and saves 2%.
+PNG_OPTIONS = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY)
 
 
 def encode_log_image(log: Array, clipped: Array, knee_log: float) -> bytes:

@@ -1,0 +1,223 @@
+"""The console over a simulated cable, in fast time. test_service.py has it talk to a running daemon."""
+
+import asyncio
+import base64
+import hashlib
+import io
+import json
+import re
+import zipfile
+from importlib.resources import files
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from recordings import fault, record
+
+from skyseam.device.config.load import load_config
+from skyseam.device.console import bundle, session
+from skyseam.device.console.drawing import skyline_lines
+from skyseam.device.console.editor import LONGEST_LINE, LineEditor
+from skyseam.device.console.session import Session
+from skyseam.device.console.shell import HELP, Shell
+from skyseam.drivers.board import PiBoard
+from skyseam.drivers.sim.time import run_fast
+
+START = "2026-06-21T09:58:00Z"
+
+
+class Cable:
+    """Takes 11.5 kB a second, like the real one, or nothing while it is pulled."""
+
+    def __init__(self):
+        self.typed, self.screen, self.pulled = asyncio.Queue(), "", False
+
+    async def read(self):
+        return await self.typed.get()
+
+    def write(self, data):
+        taken = b"" if self.pulled else data[:230]
+        self.screen += taken.decode("ascii")
+        return len(taken)
+
+
+def converse(shell, *typed, wait_s=30):
+    """What the screen shows after each piece of typing."""
+
+    async def main():
+        cable, screens = Cable(), []
+        talk = asyncio.create_task(Session(cable, shell).run())
+        for piece in typed:
+            if callable(piece):
+                piece(cable)
+                continue
+            cable.screen = ""
+            cable.typed.put_nowait(piece if isinstance(piece, bytes) else piece.encode() + b"\r")
+            await asyncio.sleep(wait_s)
+            screens.append(cable.screen)
+        assert not talk.done()
+        talk.cancel()
+        return screens
+
+    screens = run_fast(main())
+    for screen in screens:
+        assert re.fullmatch(r"[ -~\r\n\b]*", screen)
+        assert all(len(line) <= 80 for line in screen.split("\r\n")[3 if "console" in screen[:20] else 1 :])
+    return screens
+
+
+def lines_of(data):
+    return [key.line for key in LineEditor().feed(data) if key.line is not None]
+
+
+@pytest.mark.parametrize(
+    ("typed", "lines"),
+    [
+        (b"a\rb\nc\r\nd\r\0", ["a", "b", "c", "d"]),
+        (b"statux\x7fs\rab\b\b\bc\r", ["status", "c"]),
+        (b"one\rtwo\r\x1b[A\x1b[A\r\x1bOA\x1b[B\r", ["one", "two", "one", ""]),
+        (b"junk\x03ok\rjunk\x15fine\r", ["ok", "fine"]),
+        (b"\xff\xfe\0st\x1b[1;5Catus\x1b\r", ["status"]),
+    ],
+)
+def test_line_editing(typed, lines):
+    assert lines_of(typed) == lines
+
+
+@given(st.lists(st.binary(max_size=600), max_size=6))
+def test_any_bytes_leave_the_console_answering(tmp_path_factory, noise):
+    assert all(len(line) <= LONGEST_LINE for line in lines_of(b"".join(noise) * 3 + b"\r"))
+
+    async def main():
+        cable = Cable()
+        console = Session(cable, Shell(tmp_path_factory.getbasetemp() / "nothing", None))
+        talk = asyncio.create_task(console.run())
+        for piece in (*noise * 5, b"\x03status\r"):
+            cable.typed.put_nowait(piece)
+            await asyncio.sleep(0.001)
+            assert len(console._unsent) < 3 * session.UNSENT_BYTES
+        await asyncio.sleep(5)
+        talk.cancel()
+        return cable.screen
+
+    assert "not running" in run_fast(main())
+
+
+@pytest.fixture
+def config(tmp_path):
+    text = files("skyseam.device").joinpath("config.toml").read_text()
+    (path := tmp_path / "etc/config.toml").parent.mkdir()
+    path.write_text(text.replace("/var/lib/skyseam/data", "../data"))
+    return path
+
+
+def test_config_changes_ask_first_keep_comments_and_roll_back(config):
+    before, shell = config.read_text(), Shell(None, config)
+    asked, declined = converse(shell, "config set capture.interval_s 60", "no")
+    assert ("Type yes" in asked, "Nothing was changed" in declined, config.read_text()) == (True, True, before)
+    *_, shown = converse(shell, "config set capture.interval_s 60", "yes", "config get capture")
+    assert "capture.interval_s = 60.0" in shown
+    assert config.read_text() == before.replace("interval_s = 300", "interval_s = 60")
+    converse(shell, "config rollback", "y")
+    assert config.read_text() == before
+    assert "expired" in converse(shell, "config set mode flight", "yes", wait_s=90)[1]
+
+
+def test_a_broken_config_is_reported_and_can_be_mended(config):
+    config.write_text(config.read_text().replace("gain = 1", "gain = 0", 1).replace("seed = 0", "sead = 0") + "oops\n")
+    last = config.read_text().count("\n")
+    steps = (
+        "status",
+        f"config drop {last}",
+        "yes",
+        "config set cameras.uv.gain 2",
+        "yes",
+        "config unset sim.sead",
+        "yes",
+    )
+    first, *_, checked = converse(Shell(None, config), *steps, "config check")
+    assert f"line {last}" in " ".join(first.split())
+    assert "valid" in checked
+    assert load_config(config).cameras.uv.gain == 2
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "config set storage.data /tmp/elsewhere",
+        'config set storage {data = "/tmp/elsewhere"}',
+        "config unset storage",
+        "config set gps.output.port /etc/passwd",
+        "config set gps.output.port /dev/serial/by-id/../../sda",
+        "config set capture.interval_s -1",
+        "restart daemon; reboot",
+        "!sh",
+        "execute status",
+    ],
+)
+def test_nothing_can_be_run_or_written_elsewhere(config, line):
+    before = config.read_text()
+    refusal, _ = converse(Shell(None, config), line, "yes")
+    assert "Type yes" not in refusal
+    assert (config.read_text(), list(config.parent.iterdir())) == (before, [config])
+
+
+def test_restarting_the_daemon_goes_through_systemd_after_a_yes(tmp_path):
+    (systemctl := tmp_path / "systemctl").write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\n')
+    systemctl.chmod(0o755)
+    converse(Shell(tmp_path, None, PiBoard(systemctl=str(systemctl))), "restart daemon", "", "restart daemon", "yes")
+    assert (tmp_path / "calls").read_text() == "--no-ask-password --no-block restart skyseam.service\n"
+
+
+@pytest.fixture(scope="module")
+def dead_unit(tmp_path_factory):
+    record(folder := tmp_path_factory.mktemp("unit"), START, 500, fault("green", "hang", 300), killed=True)
+    return folder
+
+
+def test_a_dead_daemons_history_and_last_skyline_are_still_there(dead_unit):
+    state, events, skyline, gps = converse(Shell(dead_unit, None), "STATUS", "events", "skyline", "gps")
+    assert state.count("PROBLEM") == 1
+    assert "2 stored" in state
+    assert "without warning" in state
+    assert re.search(r"fault green: .*\(x2,\s+not\s+cleared\)", events, re.DOTALL)
+    assert "2026-06-21T10:05:00Z" in skyline
+    assert "not running" in gps
+
+
+def test_the_drawing_puts_ground_where_it_is():
+    elevation = np.repeat(np.array([0, 24, np.nan, 45], "<f4"), 90)
+    cells = {"elevation_deg": elevation.tobytes(), "confidence": bytes([255] * 360), "flags": "", "utc_s": 0}
+    cells |= {"at_least": np.packbits(elevation == 45).tobytes(), "method": "default", "north_known": True}
+    picture = [line[6:].ljust(72) for line in list(skyline_lines(cells))[1:14]]
+    columns = ["".join(row[column] for row in picture).strip() for column in (9, 27, 45, 63)]
+    assert columns == ["#", "#" * 7, "?", "^" + "#" * 12]
+
+
+def test_the_bundle_unpacks_and_matches_its_checksum(dead_unit, config):
+    (screen,) = converse(Shell(dead_unit, config), "bundle")
+    data = base64.b64decode(screen.partition(bundle.BEGIN)[2].partition(bundle.END)[0])
+    assert f"sha256 {hashlib.sha256(data).hexdigest()}" in screen
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    assert json.loads(archive.read("status.json"))["captures"] == 2
+    assert archive.read("config.toml").decode() == config.read_text()
+
+
+def test_ctrl_c_stops_the_output_and_a_pulled_cable_does_no_harm(dead_unit, config):
+    shell = Shell(dead_unit, config)
+    begun, stopped = converse(shell, "bundle", b"\x03", wait_s=0.1)
+    assert bundle.BEGIN in begun
+    assert stopped.endswith("^C\r\nskyseam> ")
+    assert len(stopped) < 250
+
+    def pull(cable):
+        cable.pulled = not cable.pulled
+
+    assert "2 stored" in converse(shell, pull, "bundle", "bundle", pull, "status")[-1]
+
+
+def test_help_lists_only_commands_that_exist(tmp_path):
+    (screen,) = converse(Shell(tmp_path, None), "help")
+    assert {name.removeprefix("do_") for name in dir(Shell) if name.startswith("do_")} == set(HELP)
+    assert all(f"\n{name} " in screen for name in HELP)

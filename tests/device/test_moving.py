@@ -1,0 +1,111 @@
+"""Flight and route modes."""
+
+import asyncio
+import csv
+import os
+import tty
+
+import numpy as np
+import pytest
+from recordings import play, record, rows, unix
+
+from skyseam.device.daemon.requests import Requests
+from skyseam.device.wording import status_lines
+from skyseam.drivers.arrays import wrap_deg
+from skyseam.drivers.nmea import Decoder
+from skyseam.drivers.sim.forward import true_steering_deg
+from skyseam.drivers.sim.receiver import OUTSIDE, nmea_log
+from skyseam.services.store.reader import DataFolder
+
+START = "2026-06-21T07:00:00Z"
+
+
+async def screen(daemon):
+    status = await Requests(daemon).answer("status")
+    return "\n".join(status_lines({**status, "data": "", "running": True}))
+
+
+def test_a_flight_logs_bearings_and_glare_each_second_and_keeps_the_raw_nmea(tmp_path, cli):
+    async def script(daemon, simulation):
+        await asyncio.sleep(240)
+        return simulation.world.journey, await screen(daemon)
+
+    journey, shown = play(tmp_path / "data", START, script, "mode=flight")
+    cli("export", "bearings", tmp_path / "data", "--out", tmp_path / "bearings.csv")
+    exported = list(csv.DictReader((tmp_path / "bearings.csv").read_text().splitlines()))
+    times = np.array([unix(row["time"]) for row in exported])
+    course = np.array([float(row["course_deg"] or "nan") for row in exported])
+    truth = journey.pose(times)
+    assert set(np.diff(times)) == {1}
+    assert np.isnan(course[truth.speed_mps == 0]).all()
+    assert np.abs(wrap_deg(course - truth.course_deg))[truth.speed_mps > 30].max() < 1
+    assert float(exported[-1]["offset_s"]) == pytest.approx(4, abs=0.2)
+    assert {row["simulated"] for row in exported} == {"true"}
+
+    # Northbound on a summer morning, the sun is on the right.
+    glare = {row["camera"]: row["level"] for row in rows(tmp_path / "data", "SELECT * FROM glare")}
+    assert wrap_deg(truth.course_deg[-1]) == pytest.approx(0, abs=5)
+    assert glare["right"] > 5 * glare["left"]
+    assert "glare      left none" in shown
+    (log,) = (tmp_path / "data").glob("nmea/*outside.nmea")
+    assert log.read_bytes() == nmea_log(journey, OUTSIDE, unix(START), 240)
+
+
+def test_a_kill_costs_under_two_seconds_of_fixes(tmp_path):
+    for index, seconds in enumerate((10.0, 10.3, 10.6, 10.9)):
+        record(folder := tmp_path / str(index), START, seconds, "mode=flight", killed=True)
+        (log,) = folder.glob("nmea/*outside.nmea")
+        assert unix(START) + seconds - Decoder().feed(log.read_bytes())[-1].utc_s < 1.2
+
+
+def test_the_bearing_goes_out_as_nmea(tmp_path):
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    os.set_blocking(ours, False)
+    received = bytearray()
+
+    async def script(daemon, simulation):
+        asyncio.get_running_loop().add_reader(ours, lambda: received.extend(os.read(ours, 65_536)))
+        await asyncio.sleep(130)
+
+    play(tmp_path, START, script, "mode=flight", f"gps.output.port={os.ttyname(theirs)}")
+    os.close(ours), os.close(theirs)
+    sent = Decoder(live=False).feed(bytes(received))[-1]
+    (logged,) = rows(tmp_path, f"SELECT * FROM bearings WHERE utc_s = {sent.utc_s}")
+    assert (sent.course_deg, sent.heading_deg) == pytest.approx((logged["course_deg"], logged["heading_deg"]), abs=0.06)
+
+
+def test_a_replayed_log_gives_its_own_positions(tmp_path):
+    journey = record(tmp_path / "first", START, 20, "mode=flight").world.journey
+    (log,) = tmp_path.glob("first/nmea/*outside.nmea")
+    replay = ("gps.outside.driver=replay", f"gps.outside.port={log}", "gps.inside.driver=none")
+    record(tmp_path / "second", "2026-07-01T00:00Z", 21, "mode=flight", *replay)
+    last = rows(tmp_path / "second", "SELECT * FROM bearings")[-1]
+    assert last["lat"] == pytest.approx(float(journey.pose(last["utc_s"]).latitude_deg), abs=1e-4)
+    assert last["utc_s"] - unix(START) == pytest.approx(20, abs=3)
+
+
+def test_a_route_is_recognised_on_the_second_lap_and_its_trail_is_followed(tmp_path, cli):
+    async def script(daemon, simulation):
+        await asyncio.sleep(190)
+        return simulation.world.journey, await screen(daemon)
+
+    settings = ("mode=route", "route.interval_s=1.9", "cameras.forward.interval_s=1", "sim.size=[240, 180]")
+    journey, shown = play(tmp_path / "data", "2026-06-21T10:00Z", script, *settings)
+    revisits = {row["name"]: row for row in rows(tmp_path / "data", "SELECT * FROM revisits")}
+    accepted = [row for row in revisits.values() if row["accepted"]]
+    assert len(accepted) > 10
+    for row in accepted:
+        here, there = journey.pose(row["utc_s"]), journey.pose(revisits[row["place"]]["utc_s"])
+        assert np.hypot(here.east_m - there.east_m, here.north_m - there.north_m) < 8
+    compass = [(row["compass_heading_deg"], row["utc_s"]) for row in accepted if row["compass_heading_deg"] is not None]
+    assert np.median([abs(wrap_deg(heading - journey.pose(at).heading_deg)) for heading, at in compass]) < 3
+
+    trail = rows(tmp_path / "data", "SELECT * FROM trail WHERE steering_deg IS NOT NULL")
+    assert len(trail) > 150
+    assert np.median([abs(row["steering_deg"] - true_steering_deg(journey, row["utc_s"])) for row in trail]) < 3
+    assert "places " in shown
+    assert "trail " in shown
+    with DataFolder(tmp_path / "data") as data:
+        assert [bool(each.bands) for each in data.captures()[:22]] == [True, *[False] * 19, True, False]
+    assert cli.json("export", "map", tmp_path / "data", "--out", tmp_path / "map.npz")["places"] > 50
