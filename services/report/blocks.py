@@ -9,6 +9,7 @@ import numpy as np
 from skyseam.services.files.text import iso_time
 
 MOST_ROWS = 300
+PHONE_CHARACTERS = 38
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Table:
     @property
     def shown(self) -> Sequence[Sequence[Any]]:
         return self.rows[:MOST_ROWS]
+
+    @property
+    def is_wide(self) -> bool:
+        """For a phone, which then shows each row as a paragraph."""
+        return len(self.header) > 2 and any(len(" ".join(map(str, row))) > PHONE_CHARACTERS for row in self.shown)
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,10 @@ def duration(seconds: float) -> str:
 
 def number(value: float | None, form: str, unit: str = "") -> str:
     return f"{value:{form}}{unit}" if value is not None and np.isfinite(value) else "unknown"
+
+
+def direction(azimuth_deg: float) -> str:
+    return number(round(azimuth_deg, 1) % 360, ".1f", "°")
 
 
 def median(values: Iterable[float]) -> float:

@@ -44,11 +44,10 @@ class Axis:
         least_s = (end_utc_s - start_utc_s) / MOST_TICKS
         steps_s = (*TIME_STEPS_S, *(DAY_S * days for days in TIME_STEPS_DAYS), DAY_S * max(least_s // DAY_S + 1, 365))
         step_s = next(step for step in steps_s if step >= least_s)
-        form = "%H:%M:%S" if step_s < 60 else "%H:%M" if step_s < DAY_S else "%d %b" if step_s < 365 * DAY_S else "%Y"
-        ticks = {
-            tick: f"{datetime.fromtimestamp(tick, UTC):{form}}" for tick in _multiples(start_utc_s, end_utc_s, step_s)
-        }
-        return cls(start_utc_s, end_utc_s, ticks, f"UTC, from {datetime.fromtimestamp(start_utc_s, UTC):%d %b %Y}")
+        times = {tick: datetime.fromtimestamp(tick, UTC) for tick in _multiples(start_utc_s, end_utc_s, step_s)}
+        form = "%M:%S" if step_s < 60 else "%H:%M" if step_s < DAY_S else "%d %b" if step_s < 365 * DAY_S else "%Y"
+        label = f"{min(times.values()):{'%d %b %Y, past %H:00 UTC' if step_s < 60 else 'UTC, from %d %b %Y'}}"
+        return cls(start_utc_s, end_utc_s, {tick: f"{time:{form}}" for tick, time in times.items()}, label)
 
     def share(self, values: Any) -> Any:
         return (values - self.low) / (self.high - self.low)

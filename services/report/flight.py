@@ -14,7 +14,18 @@ from skyseam.services.bearing.rows import Bearings
 from skyseam.services.bearing.sources import folder_tracks
 from skyseam.services.bearing.wind import Wind
 from skyseam.services.glare.foresee import GRADES
-from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, duration, median, number, when
+from skyseam.services.report.blocks import (
+    Facts,
+    Note,
+    Section,
+    Table,
+    counted,
+    direction,
+    duration,
+    median,
+    number,
+    when,
+)
 from skyseam.services.report.chart import DIRECTIONS, Axis, Chart
 from skyseam.services.report.health import COLOURS, health_charts, over_time
 from skyseam.services.report.journey import Journey
@@ -60,8 +71,8 @@ def flight_section(part: Part) -> Section:
         (
             when(leg.start_utc_s),
             f"{leg.length_m / 1000:.1f}",
-            f"{leg.course_deg:.1f}°",
-            number(leg.heading_deg, ".1f", "°"),
+            direction(leg.course_deg),
+            direction(leg.heading_deg),
         )
         for leg in legs
     ]

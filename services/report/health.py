@@ -14,9 +14,13 @@ def health_charts(part: Part) -> list[Chart]:
     board = ("temperature_c", "undervoltage", "throttled", "free_mb / 1000.0", "memory_available_mb")
     reception = ("outside_satellites", "inside_satellites", "100 * outside_bad_share", "100 * inside_bad_share")
     heat, undervoltage, throttled, disk, memory, *heard = part.binned("health", *board, *reception)
-    power = Chart("Supply and throttling", part.time, Axis(0, 1, {}), "low")
-    for flag, colour, label in ((undervoltage, "red", "voltage too low"), (throttled, "orange", "throttled")):
-        power.spans(((utc_s - 30, utc_s + 30) for utc_s in flag.utc_s[flag.high > 0]), colour, label)
+    power = Chart("Supply and throttling", part.time, Axis(0, 2, {}), "low")
+    for row, flag, colour, label in (
+        (1, undervoltage, "red", "voltage too low"),
+        (0, throttled, "orange", "throttled"),
+    ):
+        boxes = ((utc_s - 30, utc_s + 30, row, row + 1) for utc_s in flag.utc_s[flag.high > 0])
+        power.boxes(boxes, f"solid {colour}", label)
     charts = [
         over_time(part, "Board temperature, °C", {"": heat}),
         power,

@@ -51,7 +51,7 @@ def history_section(folder: DataFolder, period: Period) -> Section:
 
 
 def _time(row: sqlite3.Row) -> str:
-    return when(row["utc_s"]) + "?" * (row["time_source"] == UNCONFIRMED)
+    return when(row["utc_s"]) + ("?" if row["time_source"] == UNCONFIRMED else "")
 
 
 def _lasted(event: sqlite3.Row) -> str:

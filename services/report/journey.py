@@ -7,7 +7,7 @@ import numpy as np
 from skyseam.drivers.arrays import Array
 from skyseam.services.bearing.plane import Plane, cartesian_m, geodetic_deg
 from skyseam.services.bearing.rows import MAX_STEP_S, Bearings
-from skyseam.services.report.blocks import MOST_ROWS, Table, number, when
+from skyseam.services.report.blocks import MOST_ROWS, Table, direction, when
 from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.report.parts import Part
 
@@ -44,7 +44,7 @@ class Journey:
                 when(utc_s),
                 text,
                 f"{lat:.5f}, {lon:.5f}" if np.isfinite(lat) else "unknown",
-                number(nose, ".0f", "°"),
+                direction(nose),
             )
             for index, ((utc_s, text), lat, lon, nose) in enumerate(
                 zip(marks, at.lat, at.lon, at.heading_deg, strict=True)

@@ -17,6 +17,7 @@ from skyseam.services.report.parts import Part
 
 MOST_TIMES, AZIMUTHS, MOST_POOLED = 1500, 360, 5
 DEPARTURE_DEG = 3.0
+USUALLY_FLAGGED = 0.1  # dawn and dusk account for fewer than this
 _RAMP = np.arange(256, dtype=np.uint8)
 VIRIDIS = cv2.applyColorMap(_RAMP[None], cv2.COLORMAP_VIRIDIS)[0]
 # Blue, green and red, each from below the usual, through it, to above it.
@@ -37,10 +38,9 @@ def skylines_section(part: Part) -> Section:
     if not np.isfinite(grid).any():
         return Section("Skyline over time", [])
 
+    low, high = float(np.nanmin(grid)), float(np.nanmax(grid))
     time = Axis.of_time(start_s, start_s + count * bin_s)
-    height = _painted(
-        "The skyline's elevation, by time and azimuth", time, grid, np.nanmin(grid), np.nanmax(grid), VIRIDIS
-    )
+    height = _painted("The skyline's elevation, by time and azimuth", time, grid, low, high, VIRIDIS)
     height.caption = "Blank: night, a gap or a flagged capture. Tap a time to see its capture."
     grid -= quantiles(grid, 0.5)
     departure = _painted("Its difference from the usual", time, grid, -DEPARTURE_DEG, DEPARTURE_DEG, BLUE_TO_RED)
@@ -66,7 +66,7 @@ def horizon_section(part: Part, north_deg: float | None, site: tuple[float, floa
         "visible sky fraction": f"{horizon.visible_sky_fraction:.3f}",
         "mean elevation": f"{summary['mean_elevation_deg']:.1f}°",
         "median spread": f"{summary['median_spread_deg']:.2f}°",
-        f"skylines since {when(horizon.first_utc_s)[:10]}": f"{horizon.captures:,}",
+        "skylines combined": f"{horizon.captures:,}",
     }
     changes = [(when(each.after_utc_s), when(each.by_utc_s), each.words) for each in horizon.changes]
     blocks: list[Any] = [Facts(facts), _profile(horizon), *map(Note, horizon.notes())]
@@ -76,6 +76,9 @@ def horizon_section(part: Part, north_deg: float | None, site: tuple[float, floa
         rows = [(each.month, *(f"{hours:.0f}" for hours in list(vars(each).values())[1:])) for each in months]
         blocks += [_hours(months), Table("Sun hours", ("Month", "Direct sun", "Of that, uncertain", "Open sky"), rows)]
     headlines = [Note(f"The sky-view factor is {horizon.sky_view_factor:.3f}. Azimuths are {horizon.north}.")]
+    if flagged := sum(horizon.flagged.values()):
+        text = f"{counted(flagged, 'skyline')} flagged: {', '.join(horizon.flagged)}."
+        headlines.append(Note(text, flagged > USUALLY_FLAGGED * horizon.captures))
     if changes:
         headlines.append(Note(f"The view changed {counted(len(changes), 'time')}, last by {changes[-1][1]}.", True))
     return Section("Horizon", blocks, headlines)
@@ -86,6 +89,7 @@ def _profile(horizon: Horizon) -> Chart:
     x = Axis(0, 360, azimuth_ticks(not horizon.why_relative), f"{horizon.north} azimuth")
     y = Axis.around(0, horizon.low_deg, horizon.high_deg, *(path.elevation_deg + 3 for path in paths))
     chart = Chart("The median skyline's elevation, degrees", x, y, "tall")
+    chart.caption = f"Of the skylines from {when(horizon.first_utc_s)} to {when(horizon.last_utc_s)}."
     chart.band(azimuth_deg, np.full(len(azimuth_deg), y.low), horizon.elevation_deg, "grey")
     chart.band(azimuth_deg, horizon.low_deg, horizon.high_deg, "solid blue", "10th to 90th percentile")
     chart.line(azimuth_deg, horizon.elevation_deg, "ink", "median")

@@ -13,32 +13,34 @@ from skyseam.services.hdr.preview import preview
 from skyseam.services.store.portable import PortableCapture
 
 STRIP_SHAPE = 65 / 360  # height over width
-BYTES_A_PIXEL = 0.07  # about, at this quality
-QUALITY = 40
+ROOMY_BYTES = 8000
+# WebP's quality, and the bytes that a pixel then seldom exceeds. In little room, more pixels beat better ones.
+TIGHT, ROOMY = (15, 0.09), (60, 0.14)
 LEAST_COLUMNS, MOST_COLUMNS = 24, 1080
 ABSENT = 128
-
-
-def columns_for(most_bytes: int) -> int:
-    return int(np.clip(math.sqrt(max(most_bytes, 0) / BYTES_A_PIXEL / (3 * STRIP_SHAPE)), LEAST_COLUMNS, MOST_COLUMNS))
 
 
 def thumbnail(capture: PortableCapture, most_bytes: int) -> bytes:
     """WebP. Each strip is stretched to its own range, and one that cannot be had is plain grey."""
     uv, green = _panoramas(capture) if capture.calibration else _rings(capture)
+    quality, bytes_a_pixel = ROOMY if most_bytes > ROOMY_BYTES else TIGHT
     native = next(each for each in (uv, green) if each is not None).shape[1]
-    columns = min(columns_for(most_bytes), native)
-    quality = QUALITY if columns_for(most_bytes) < 1.5 * native else 2 * QUALITY
+    fitting = math.sqrt(max(most_bytes, 0) / bytes_a_pixel / (3 * STRIP_SHAPE))
+    columns = max(int(min(fitting, native)), LEAST_COLUMNS)
+    uv, green = (None if log is None else _resized(log, columns) for log in (uv, green))
+    contrast = uv - green if uv is not None and green is not None and capture.calibration else None
+    strips = [np.full((1, 1), ABSENT, np.uint8) if log is None else preview(log) for log in (uv, green, contrast)]
     while True:
-        size = columns, round(columns * STRIP_SHAPE)
-        logs = [None if each is None else cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (uv, green)]
-        logs.append(logs[0] - logs[1] if logs[0] is not None and logs[1] is not None and capture.calibration else None)
-        strips = [np.full(size[::-1], ABSENT, np.uint8) if log is None else preview(log) for log in logs]
         file = io.BytesIO()
-        Image.fromarray(np.vstack(strips)).save(file, "WEBP", quality=quality, method=1)
+        picture = np.vstack([_resized(strip, columns) for strip in strips])
+        Image.fromarray(picture).save(file, "WEBP", quality=quality, method=2)
         if file.tell() <= most_bytes or columns == LEAST_COLUMNS:
             return file.getvalue()
-        columns = max(int(columns * 0.95 * (most_bytes / file.tell()) ** 0.7), LEAST_COLUMNS)
+        columns = max(int(columns * 0.95 * max(most_bytes, 0) / file.tell()), LEAST_COLUMNS)
+
+
+def _resized(strip: Array, columns: int) -> Array:
+    return cv2.resize(strip, (columns, round(columns * STRIP_SHAPE)), interpolation=cv2.INTER_AREA)
 
 
 def _panoramas(capture: PortableCapture) -> tuple[Array | None, Array | None]:

@@ -14,7 +14,7 @@ from skyseam.services.batch import Workers, run_batch
 from skyseam.services.horizon.series import at_columns, spread_evenly
 from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
 from skyseam.services.report.parts import UNCONFIRMED
-from skyseam.services.report.thumbnails import columns_for, thumbnail
+from skyseam.services.report.thumbnails import thumbnail
 from skyseam.services.skyline.find import CONFIDENT
 from skyseam.services.store.codec import skyline_arrays
 from skyseam.services.store.period import Period
@@ -24,6 +24,7 @@ from skyseam.services.store.reader import DataFolder
 Progress: TypeAlias = Callable[[Iterable[Any], str, int], Iterable[Any]]
 MOST_CAPTURES = 9000  # every slot of a long month of polar days
 MOST_BYTES_EACH = 24_000
+BYTES_TO_A_COLUMN, MOST_COLUMNS = 10, 720  # of the skyline, which so takes a seventh of a capture's share
 MOST_NOTE = 120  # characters
 UNREADABLE = "its images cannot be read"
 
@@ -56,7 +57,7 @@ class Viewer:
     def read_catalogue(self, most_bytes: int) -> None:
         each_bytes = min(most_bytes // max(len(self.ids), 1), MOST_BYTES_EACH)
         for capture_id in self.ids:
-            entry, capture = self._describe(capture_id, columns_for(each_bytes // 2))
+            entry, capture = self._describe(capture_id, min(each_bytes // BYTES_TO_A_COLUMN, MOST_COLUMNS))
             spare_bytes = each_bytes - len(_as_json(entry | {"picture": UNREADABLE}))
             self._described.append((entry, _Picture(capture, spare_bytes * 3 // 4)))
 
