@@ -2,6 +2,6 @@
 
 from skyseam.drivers.nmea.decoder import Decoder, Fix, Reception
 from skyseam.drivers.nmea.framer import Framer
-from skyseam.drivers.nmea.sentences import KNOT_MPS
+from skyseam.drivers.nmea_out import KNOT_MPS
 
 __all__ = ["KNOT_MPS", "Decoder", "Fix", "Framer", "Reception"]

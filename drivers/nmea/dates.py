@@ -19,7 +19,7 @@ class Calendar:
 
     def utc_s(self, time_of_day_s: float, day: int | None) -> float:
         utc_s = self._continued(time_of_day_s)
-        if day is not None:
+        if day is not None and not (self.dated and utc_s == day * DAY_S + time_of_day_s):
             stated_s = self._unrolled(day * DAY_S + time_of_day_s)
             jump_s = round((stated_s - utc_s) / DAY_S) * DAY_S
             seamless = self._last_s is not None and abs(utc_s - self._last_s) <= SEAMLESS_S

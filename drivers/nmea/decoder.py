@@ -1,13 +1,23 @@
 """Merging a receiver's sentences into one fix an epoch, as the bytes arrive."""
 
 from collections import Counter, deque
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.nmea.dates import DAY_S, Calendar
 from skyseam.drivers.nmea.framer import Framer
-from skyseam.drivers.nmea.sentences import KINDS, Reading, Status, has_checksum, is_intact, read_sentence
+from skyseam.drivers.nmea.sentences import (
+    DEMO,
+    ESTIMATE,
+    FIX,
+    KINDS,
+    NO_FIX,
+    Reading,
+    is_intact,
+    parsed_fields,
+    split_fields,
+)
 
 SAME_EPOCH_S = 0.012  # one epoch's sentences may round its time to different numbers of decimals
 _BY_PRECISION = ("GGA", "GNS", "RMC", "GLL", "VTG", "THS", "HDT")
@@ -42,21 +52,41 @@ class Reception:
     demo_mode: bool = False
 
 
-@dataclass
 class _Epoch:
-    time_of_day_s: float
-    readings: dict[str, Reading] = field(default_factory=dict)
-    given: bool = False
+    __slots__ = ("given", "readings", "said", "time_of_day_s")
 
-    def position_readings(self) -> list[Reading]:
-        """The readings to believe, most precise first; none unless the epoch is a real fix."""
-        said = {reading.status for reading in self.readings.values()}
-        void = "RMC" in self.readings and self.readings["RMC"].status is Status.NO_FIX
-        if void or Status.DEMO in said or (Status.FIX not in said and Status.NO_FIX in said):
-            return []
-        readings = [self.readings[name] for name in _BY_PRECISION if name in self.readings]
-        readings = [reading for reading in readings if reading.status is not Status.NO_FIX]
-        return readings if readings and readings[0].position else []
+    def __init__(self, time_of_day_s: float) -> None:
+        self.time_of_day_s = time_of_day_s
+        self.readings: dict[str, Reading] = {}
+        self.said = 0
+        self.given = False
+
+    def add(self, name: str, reading: Reading) -> None:
+        """A receiver may repeat a sentence for each constellation, not all of which have a fix."""
+        self.said |= reading.status
+        if self.readings.setdefault(name, reading).status == NO_FIX:
+            self.readings[name] = reading
+
+    def is_fix(self) -> bool:
+        if self.said == FIX or self.said == ESTIMATE:
+            return True
+        void = "RMC" in self.readings and self.readings["RMC"].status == NO_FIX
+        return self.said & (FIX | DEMO) == FIX and not void
+
+    def merged(self) -> Reading:
+        """The most precise position, with what the other sentences add."""
+        best = None
+        for reading in map(self.readings.get, _BY_PRECISION):
+            if reading is None or reading.status == NO_FIX:
+                continue
+            best = best or reading
+            best.day = best.day or reading.day
+            if best.speed_mps is None:
+                best.speed_mps, best.course_deg = reading.speed_mps, reading.course_deg
+            if best.heading_deg is None:
+                best.heading_deg = reading.heading_deg
+        assert best is not None
+        return best
 
 
 class Decoder:
@@ -70,6 +100,7 @@ class Decoder:
     def __init__(self, near_utc_s: float | None = None, live: bool = True) -> None:
         self.reception = Reception()
         self._live = live
+        self._fields = parsed_fields if live else split_fields
         self._framer = Framer()
         self._calendar = Calendar(near_utc_s)
         self._epoch: _Epoch | None = None
@@ -109,43 +140,44 @@ class Decoder:
         return fixes
 
     def _take(self, sentence: str) -> bool:
+        """Returns whether it is a good sentence."""
         name = sentence[3:6]
         if name not in KINDS or sentence[1] == "P" or sentence[6:7] != ",":
             return is_intact(sentence)
-        reading = read_sentence(sentence, KINDS[name])
-        if reading is None:
+        kind, fields = KINDS[name], self._fields(sentence)
+        if fields is None:
             return False
-        if has_checksum(sentence):
+        if sentence[-3] == "*":
             self._sends_checksums = True
-        elif self._sends_checksums:
+        elif self._sends_checksums or len(fields) < kind.fields_when_whole or not is_intact(sentence):
             return False
-        if name == "ZDA":
-            self._take_date(reading)
         else:
-            self._merge(name, reading)
+            fields[-1] = fields[-1].rstrip()
+        if name == "ZDA":
+            self._take_date(kind.read(fields))
+        else:
+            self._merge(name, kind.read(fields))
         return True
 
     def _take_date(self, reading: Reading) -> None:
         """ZDA says nothing of its own validity, and may name the coming second, so it is no part of an epoch."""
-        located = self._epoch.position_readings() if self._epoch else self.reception.has_fix
-        if located and reading.day is not None and reading.time_of_day_s is not None:
+        if self._epoch and self._epoch.is_fix() and reading.day is not None and reading.time_of_day_s is not None:
             self._utc_s(reading.time_of_day_s, reading.day)
 
     def _merge(self, name: str, reading: Reading) -> None:
-        if reading.status is not None:
-            if reading.status is not Status.DEMO and (reading.position is None or reading.time_of_day_s is None):
-                reading.status = Status.NO_FIX
+        if reading.status:
+            if reading.status != DEMO and (reading.position is None or reading.time_of_day_s is None):
+                reading.status = NO_FIX
             if reading.time_of_day_s is None:
                 if name != "GLL" or reading.position is None:  # the oldest GLL has a position and no time
                     self._close_epoch()
-                    self._report([reading], has_fix=False)
+                    self._report([reading], False, reading.status)
                 return
             if self._epoch is None or abs(reading.time_of_day_s - self._epoch.time_of_day_s) > SAME_EPOCH_S:
                 self._close_epoch()
                 self._epoch = _Epoch(reading.time_of_day_s)
-        # A receiver may repeat a sentence for each constellation, not all of which have a fix.
-        if self._epoch and self._epoch.readings.setdefault(name, reading).status is Status.NO_FIX:
-            self._epoch.readings[name] = reading
+        if self._epoch:
+            self._epoch.add(name, reading)
 
     def _is_complete(self, epoch: _Epoch) -> bool:
         if not self._recent_kinds:
@@ -161,33 +193,25 @@ class Decoder:
         self._epoch = None
 
     def _give(self, epoch: _Epoch) -> None:
-        readings = epoch.position_readings()
-        epoch.given = bool(readings)
-        satellites = self._report(epoch.readings.values(), has_fix=epoch.given)
-        if not readings or epoch.time_of_day_s >= DAY_S:  # Unix time has no room for a leap second
+        epoch.given = epoch.is_fix()
+        satellites = self._report(epoch.readings.values(), epoch.given, epoch.said)
+        if not epoch.given or epoch.time_of_day_s >= DAY_S:  # Unix time has no room for a leap second
             return
-        best = readings[0]
-        for other in readings[1:]:
-            best.day = best.day or other.day
-            if best.speed_mps is None:
-                best.speed_mps, best.course_deg = other.speed_mps, other.course_deg
-            if best.heading_deg is None:
-                best.heading_deg = other.heading_deg
+        best = epoch.merged()
         assert best.position is not None
         utc_s = self._utc_s(epoch.time_of_day_s, best.day)
         motion = best.speed_mps, best.course_deg, best.heading_deg
-        self._ready.append(Fix(utc_s, *best.position, best.alt_m, *motion, best.hdop, satellites, self.dated))
+        self._ready.append(Fix(utc_s, *best.position, best.alt_m, *motion, best.hdop, satellites, self._calendar.dated))
         self.reception.fixes += 1
 
-    def _report(self, readings: Collection[Reading], has_fix: bool) -> int | None:
-        """Returns the satellites in use. GGA may count those of GPS alone."""
-        counts = [reading.satellites for reading in readings if reading.satellites is not None]
-        self.reception.has_fix = has_fix
-        self.reception.demo_mode = not has_fix and any(reading.status is Status.DEMO for reading in readings)
-        if not counts:
-            return None
-        self.reception.satellites = int(max(counts))
-        return self.reception.satellites
+    def _report(self, readings: Iterable[Reading], has_fix: bool, said: int) -> int | None:
+        """Returns the satellites in use: the highest count, since GGA may give those of GPS alone."""
+        self.reception.has_fix, self.reception.demo_mode = has_fix, bool(said & DEMO)
+        most = None
+        for reading in readings:
+            if reading.satellites is not None and (most is None or reading.satellites > most):
+                most = self.reception.satellites = int(reading.satellites)
+        return most
 
     def _utc_s(self, time_of_day_s: float, day: int | None) -> float:
         revised_s = self._calendar.revised_s

@@ -4,32 +4,26 @@ pynmea2 checks and splits a sentence and knows where its fields are. The fields 
 attributes turn a missing position into 0, 0, pass bad values through and misjudge NMEA 4.10 fixes.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from enum import Enum
 from functools import lru_cache
 from operator import itemgetter
 
 import pynmea2
 
-KNOT_MPS = 1852 / 3600
+from skyseam.drivers.nmea_out import KNOT_MPS
+
 _UNIX_DAY_ONE = date(1970, 1, 1).toordinal()
 
-
-class Status(Enum):
-    FIX = "fix"
-    ESTIMATE = "estimate"  # dead reckoning, or a position typed in
-    NO_FIX = "no fix"
-    DEMO = "demo"
+FIX, ESTIMATE, NO_FIX, DEMO = 1, 2, 4, 8  # bits, so that an epoch can gather them. An estimate is dead reckoning.
 
 
 @dataclass(slots=True)
 class Reading:
     """One sentence's share of an epoch, or several merged. None is what was not said."""
 
-    status: Status | None = None
+    status: int = 0
     time_of_day_s: float | None = None
     day: int | None = None  # since 1970
     position: tuple[float, float] | None = None
@@ -41,13 +35,15 @@ class Reading:
     hdop: float | None = None
 
 
-_MODES = {"N": Status.NO_FIX, "V": Status.NO_FIX, "S": Status.DEMO, "E": Status.ESTIMATE, "M": Status.ESTIMATE}
-_QUALITIES = {None: Status.NO_FIX, 0.0: Status.NO_FIX, 6.0: Status.ESTIMATE, 7.0: Status.ESTIMATE, 8.0: Status.DEMO}
+_MODES = {"N": NO_FIX, "V": NO_FIX, "S": DEMO, "E": ESTIMATE, "M": ESTIMATE}
+_QUALITIES = {None: NO_FIX, 0.0: NO_FIX, 6.0: ESTIMATE, 7.0: ESTIMATE, 8.0: DEMO}
 
 
 def _number(text: str, low: float, high: float) -> float | None:
+    if not text:
+        return None
     try:
-        value = float(text) if text else math.nan
+        value = float(text)
     except ValueError:
         return None
     return value if low <= value <= high else None
@@ -68,7 +64,7 @@ def _time_of_day_s(text: str) -> float | None:
     """86400 or more during a leap second."""
     if (value := _number(text, 0, 235961)) is None or len(text) < 6:
         return None
-    hours, minutes, seconds = value // 10_000, value // 100 % 100, round(value % 100, 4)
+    hours, minutes, seconds = value // 10_000, value // 100 % 100, value % 100
     return hours * 3600 + minutes * 60 + seconds if minutes < 60 and (seconds < 60 or value >= 235960) else None
 
 
@@ -95,15 +91,16 @@ def _day(day: str, month: str, year: str) -> int | None:
         return None
 
 
-def _status(flag: str, mode: str) -> Status:
-    return _MODES.get(mode, Status.FIX) if flag == "A" or mode == "S" else Status.NO_FIX
+def _status(flag: str, mode: str) -> int:
+    return _MODES.get(mode, FIX) if flag == "A" or mode == "S" else NO_FIX
 
 
 def _rmc(fields: Sequence[str]) -> Reading:
-    time, flag, mode, knots, course, stamp, *place = fields
+    time, flag, mode, knots, course, stamp, lat, north_south, lon, east_west = fields
+    position = _position(lat, north_south, lon, east_west)
     day = _day(stamp[:2], stamp[2:4], stamp[4:])
     return Reading(
-        _status(flag, mode), _time_of_day_s(time), day, _position(*place), None, _speed_mps(knots), _angle_deg(course)
+        _status(flag, mode), _time_of_day_s(time), day, position, None, _speed_mps(knots), _angle_deg(course)
     )
 
 
@@ -113,17 +110,17 @@ def _gll(fields: Sequence[str]) -> Reading:
 
 
 def _gga(fields: Sequence[str]) -> Reading:
-    return _fix_data(_QUALITIES.get(_number(fields[0], 0, 9), Status.FIX), fields[1:])
+    return _fix_data(_QUALITIES.get(_number(fields[0], 0, 9), FIX), fields[1:])
 
 
 def _gns(fields: Sequence[str]) -> Reading:
     """The mode has a letter for each constellation."""
-    said = {_MODES.get(letter, Status.FIX) for letter in fields[0]}
-    status = next((each for each in (Status.DEMO, Status.FIX, Status.ESTIMATE) if each in said), Status.NO_FIX)
+    said = {_MODES.get(letter, FIX) for letter in fields[0]}
+    status = next((each for each in (DEMO, FIX, ESTIMATE) if each in said), NO_FIX)
     return _fix_data(status, fields[1:])
 
 
-def _fix_data(status: Status, fields: Sequence[str]) -> Reading:
+def _fix_data(status: int, fields: Sequence[str]) -> Reading:
     time, satellites, hdop, altitude, *place = fields
     reading = Reading(status, _time_of_day_s(time), None, _position(*place), _number(altitude, -12_000, 100_000))
     reading.satellites, reading.hdop = _number(satellites, 0, 255), _number(hdop, 0.01, 99)
@@ -131,7 +128,7 @@ def _fix_data(status: Status, fields: Sequence[str]) -> Reading:
 
 
 def _zda(fields: Sequence[str]) -> Reading:
-    return Reading(None, _time_of_day_s(fields[0]), _day(*fields[1:]))
+    return Reading(0, _time_of_day_s(fields[0]), _day(*fields[1:]))
 
 
 def _vtg(fields: Sequence[str]) -> Reading:
@@ -151,7 +148,10 @@ def _heading(fields: Sequence[str]) -> Reading:
 class Kind:
     fields_when_whole: int  # in its oldest form
     pick: Callable[[list[str]], Sequence[str]]
-    read: Callable[[Sequence[str]], Reading]
+    convert: Callable[[Sequence[str]], Reading]
+
+    def read(self, fields: list[str]) -> Reading:
+        return self.convert(self.pick(fields + _ABSENT_FIELDS))
 
 
 class THS(pynmea2.TalkerSentence):  # type: ignore[misc]
@@ -181,25 +181,24 @@ KINDS = dict(
 _ABSENT_FIELDS = [""] * 14
 
 
-def read_sentence(sentence: str, kind: Kind) -> Reading | None:
-    """None if the checksum is wrong, or if there is none and the sentence is cut short."""
+def parsed_fields(sentence: str) -> list[str] | None:
+    """None if its checksum is wrong."""
     try:
-        fields = pynmea2.parse(sentence).data
+        return list(pynmea2.parse(sentence).data)
     except pynmea2.ParseError:
         return None
-    if not has_checksum(sentence):
-        if sentence[-1] not in "\r\n" or len(fields) < kind.fields_when_whole:
-            return None
-        fields[-1] = fields[-1].rstrip()
-    return kind.read(kind.pick(fields + _ABSENT_FIELDS))
 
 
-def has_checksum(sentence: str) -> bool:
-    return sentence[-3] == "*"
+def split_fields(sentence: str) -> list[str] | None:
+    """The same with no sentence object, whose making is most of the cost of a long log."""
+    return sentence[7:].partition("*")[0].split(",") if is_intact(sentence) else None
 
 
 def is_intact(sentence: str) -> bool:
-    """For the kinds that are counted but not read."""
-    if not has_checksum(sentence):
+    """Whether it ends with the right checksum, or with a line end in place of one."""
+    if sentence[-3] != "*":
         return sentence[-1] in "\r\n"
-    return bool(pynmea2.NMEASentence.checksum(sentence[1:-3]) == int(sentence[-2:], 16))
+    folded = int.from_bytes(sentence[1:-3].encode())
+    for bits in (1024, 512, 256, 128, 64, 32, 16, 8):  # all the bytes are XORed by halves
+        folded ^= folded >> bits
+    return folded & 0xFF == int(sentence[-2:], 16)

@@ -1,96 +1,28 @@
 """Two receivers' tracks, or one, into bearings."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
-from skyseam.drivers.nmea.dates import ROLLOVER_S
 from skyseam.services.bearing import heading, paper
+from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.clock import ClockOffset, find_offset
-from skyseam.services.bearing.legs import Gap, Leg, find_gaps, find_legs
 from skyseam.services.bearing.model import MAX_GAP_S
-from skyseam.services.bearing.plane import azimuth_of, cartesian_m, towards
+from skyseam.services.bearing.plane import cartesian_m
 from skyseam.services.bearing.rows import RECEIVERS, ROLES, Bearings
 from skyseam.services.bearing.screen import screen
 from skyseam.services.bearing.smoother import Receiver, Smoother
 from skyseam.services.bearing.spline import runs
 from skyseam.services.bearing.wind import STEP_S, UNKNOWN_WIND_MPS, Wind, WindEstimate, fit_wind
-from skyseam.services.files.text import iso_time
 from skyseam.services.tracks.track import Track
 
+WIDEST_ZONE_S = 15 * 3600
 MAX_HOURS = 200  # of logged time; gaps do not count
+ON_PATH_M = 100.0  # a fix this near still bears out the path, even if it was given no weight
 IN_USE_S = 15.0  # a receiver is named in the rows that lie this near to a fix of its own
-
-
-@dataclass(frozen=True)
-class Alignment:
-    bearings: Bearings
-    clock: ClockOffset
-    receivers: dict[str, Receiver]  # by role
-    screened: dict[str, dict[str, int]]  # by role: how many fixes came, and were dropped before the fit
-    method: str
-
-    @property
-    def gaps(self) -> list[Gap]:
-        return find_gaps(self.bearings)
-
-    @property
-    def legs(self) -> list[Leg]:
-        return find_legs(self.bearings)
-
-    def summary(self) -> dict[str, Any]:
-        rows = self.bearings
-        wind = rows.wind_mps * towards(rows.wind_from_deg)
-        mean_wind = np.nanmean(wind) if np.isfinite(wind).any() else np.nan
-        sources = rows.heading_source[rows.heading_source != ""].astype(str)
-        return {
-            "method": self.method,
-            "start": iso_time(rows.utc_s[0]),
-            "end": iso_time(rows.utc_s[-1]),
-            "offset_s": self.clock.offset_s,
-            "offset_sigma_s": self.clock.sigma_s,
-            "drift_s_per_hour": 3600 * self.clock.drift if np.isfinite(self.clock.sigma_s) else np.nan,
-            "median_course_sigma_deg": _median(rows.course_sigma_deg),
-            "median_heading_sigma_deg": _median(rows.heading_sigma_deg),
-            "heading_sources": {
-                str(name): int(count) for name, count in zip(*np.unique(sources, return_counts=True), strict=True)
-            },
-            "wind_mps": float(abs(mean_wind)),
-            "wind_from_deg": float(azimuth_of(mean_wind)),
-            "receivers": [self._receiver_summary(role) for role in self.screened],
-            "gaps": [_span(gap) for gap in self.gaps],
-            "legs": [_span(leg) for leg in self.legs],
-            "notes": self._notes(),
-        }
-
-    def _receiver_summary(self, role: str) -> dict[str, Any]:
-        found: dict[str, Any] = {"role": role, **self.screened[role]}
-        if receiver := self.receivers.get(role):
-            found["jumps"] += int((~receiver.accepted).sum())
-            found |= {name: getattr(receiver, name) for name in ("noise_m", "velocity_noise_mps", "velocity_lag_s")}
-        return found
-
-    def _notes(self) -> list[str]:
-        clock, notes = self.clock, []
-        if clock.doubt and len(self.screened) > 1:
-            use = "Inside fixes are taken at their own times"
-            use += ", and only where the outside has none" if self.method == "smoother" else ""
-            notes.append(f"The clock offset is unknown: {clock.doubt}. {use}.")
-        elif clock.known and (rollovers := round(clock.offset_s / ROLLOVER_S)):
-            notes.append(f"The {ROLES[rollovers < 0]} receiver's date is {1024 * abs(rollovers)} weeks early.")
-        elif clock.known and (hours := round(clock.offset_s / 900) / 4) and abs(clock.offset_s - 3600 * hours) < 120:
-            rest_s = clock.offset_s - 3600 * hours
-            notes.append(f"The clocks differ by {hours:+g} h and {rest_s:+.2f} s: one of them is on local time.")
-        if clock.drift:
-            notes.append(f"The inside clock drifts by {3600 * clock.drift:+.2f} s an hour; the offset is midway's.")
-        if not np.isfinite(self.bearings.course_deg).any():
-            notes.append(f"There is no course: the vehicle never moves, or fixes are over {MAX_GAP_S} s apart.")
-        elif self.method == "smoother" and set(self.bearings.heading_source) <= {"", "course"}:
-            notes.append("Heading is the course: there is no turn in flight to learn the wind from.")
-        return notes
 
 
 def align(
@@ -101,9 +33,11 @@ def align(
     flying_mps: float = heading.FLYING_MPS,
 ) -> Alignment:
     """`method` is "smoother" or "paper". Below `flying_mps` the wind is not taken to move the vehicle."""
-    given = [outside] if inside is None or not len(inside) else [outside, inside]
-    if not len(outside):
-        raise InputError("the outside track has no fix")
+    given = [track for track in (outside, inside) if track]
+    if not given:
+        raise InputError("there is no fix to align")
+    if not outside:
+        return _as_inside(align(given[0], None, method, wind, flying_mps))
     if (hours := max(map(_logged_hours, given))) > MAX_HOURS:
         raise InputError(
             f"{hours:.0f} hours of fixes are over the limit of {MAX_HOURS}. Choose a part with --start and --end"
@@ -120,7 +54,7 @@ def align(
         tracks[1] = tracks[1][~_within(tracks[1].utc_s, tracks[0].utc_s, MAX_GAP_S)]
     smoother = Smoother.fitted([track for track in tracks if len(track)], clock)
     receivers = dict(zip(ROLES, smoother.receivers(), strict=False))
-    used = [receiver.track[receiver.accepted] for receiver in receivers.values()]
+    used = [receiver.track[receiver.accepted | (receiver.residuals_m < ON_PATH_M)] for receiver in receivers.values()]
     utc_s = _whole_seconds(np.sort(np.concatenate([track.utc_s for track in used])))
     if not len(utc_s):
         raise InputError("no path fits these fixes. Check the columns and the units of time and position")
@@ -130,6 +64,26 @@ def align(
     )
     bearings = Bearings.of(columns | _logged_columns(utc_s, used, smoother.clock))
     return Alignment(bearings, smoother.clock, receivers, screened, method)
+
+
+def align_between(span_s: tuple[float, float], outside: Track, inside: Track | None, *settings: Any) -> Alignment:
+    """`align` for a part of long logs. The inside clock may be a time zone off, so its part is cut wider."""
+
+    def within(utc_s: Array, margin_s: float = 0) -> Array:
+        return (utc_s >= span_s[0] - margin_s) & (utc_s <= span_s[1] + margin_s)
+
+    outside, inside = outside[within(outside.utc_s)], inside and inside[within(inside.utc_s, WIDEST_ZONE_S)]
+    if outside or inside:
+        found = align(outside, inside, *settings)
+        if rows := found.bearings[within(found.bearings.utc_s)]:
+            return replace(found, bearings=rows)
+    raise InputError("no fix lies between --start and --end")
+
+
+def _as_inside(alone: Alignment) -> Alignment:
+    names = np.where(alone.bearings.receivers == "", "", "inside").astype(object)
+    receivers, screened = {"inside": alone.receivers["outside"]}, {"inside": alone.screened["outside"]}
+    return replace(alone, bearings=replace(alone.bearings, receivers=names), receivers=receivers, screened=screened)
 
 
 def _by_the_paper(given: list[Track]) -> Alignment:
@@ -187,20 +141,10 @@ def _learn_wind(utc_s: Array, motion: heading.Motion, measured_deg: Array, flyin
     rows = np.flatnonzero((abs(motion.velocity) > flying_mps) & (utc_s % STEP_S == 0))
     if len(rows) < 2:
         return WindEstimate(0j, (UNKNOWN_WIND_MPS**2, 0.0, UNKNOWN_WIND_MPS**2))
-    fitted = fit_wind(utc_s[rows], motion.velocity[rows], motion.nose(measured_deg)[rows])
+    fitted = fit_wind(
+        utc_s[rows], motion.velocity[rows], motion.velocity_sigma_mps[rows], motion.nose(measured_deg)[rows]
+    )
     vector, north, both, east = (
         np.interp(utc_s, utc_s[rows], values) for values in (fitted.vector, *fitted.covariance)
     )
     return WindEstimate(vector, (north, both, east))
-
-
-def _median(values: Array) -> float:
-    return float(np.nanmedian(values)) if np.isfinite(values).any() else np.nan
-
-
-def _span(span: Gap | Leg) -> dict[str, Any]:
-    others = {name: value for name, value in asdict(span).items() if not name.endswith("utc_s")}
-    return {
-        "start": iso_time(span.start_utc_s, "seconds"),
-        "seconds": round(span.end_utc_s - span.start_utc_s),
-    } | others

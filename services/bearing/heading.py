@@ -14,7 +14,7 @@ from skyseam.services.bearing.wind import GIVEN_WIND_SIGMA_MPS, UNKNOWN_WIND_MPS
 FLYING_MPS = 20.0  # faster than an aeroplane taxis, and slower than it flies
 MEASURED_SIGMA_DEG = 1.0  # HDT and THS give none of their own
 MEASURED_FOR_S = 2.5  # how long a measured heading lasts
-GUST_MPS = 1.0
+GUST_MPS = 1.5  # gusts and sideslip, which no wind estimate follows
 LEARNT_BELOW_MPS = 0.7 * UNKNOWN_WIND_MPS
 GRAVITY_MPS2 = 9.80665
 _SOURCES = np.array(["", COURSE, LEARNT_WIND, GIVEN_WIND, MEASURED], object)

@@ -11,6 +11,7 @@ from skyseam.services.bearing import model
 POSITION, VELOCITY, ACCELERATION = range(3)
 START_SIGMAS = np.array([1e3, 300.0, 3.0])
 ONSET_S = 1.5  # a manoeuvre may have been under way for this long before a fix shows it
+JERK_SHARE = 0.15  # a forward filter corrects its acceleration much more than the true jerk would need
 UNREMARKABLE = 6.0  # squared error over variance
 
 
@@ -94,7 +95,7 @@ class MotionFilter:
         self.state = self.state + gain * error
         covariance = self._covariance - gain[:, None] * spread.conj()
         self._covariance = (covariance + covariance.conj().T) / 2
-        self._squared_jerk += JERK * abs(complex(gain[ACCELERATION])) ** 2 * square / model.MANOEUVRE_S
+        self._squared_jerk += JERK_SHARE * abs(complex(gain[ACCELERATION])) ** 2 * square / model.MANOEUVRE_S
         self.corrected_utc_s = max(self.corrected_utc_s, utc_s)
         return True, misfit
 
@@ -102,8 +103,7 @@ class MotionFilter:
         _, velocity, acceleration = self.state.tolist()
         agility = model.agility(self._squared_jerk, abs(acceleration) ** 2)
         step_s = utc_s - self.utc_s
-        return transition(model.turn_rate(velocity, acceleration), step_s), agility * white_jerk(step_s)
+        return transition(model.turn_rate(velocity, acceleration), step_s), float(agility) * white_jerk(step_s)
 
 
 _PARTS = np.eye(3, dtype=complex)
-JERK = 0.3

@@ -177,11 +177,11 @@ class LiveBearing:
         return rows
 
     def _row(self, motion_filter: MotionFilter, utc_s: float) -> Bearing:
-        state, covariance = motion_filter.at(utc_s)
-        motion = heading.Motion.on(self._plane, *state, covariance[VELOCITY, VELOCITY].real)
+        (position, velocity, acceleration), covariance = motion_filter.at(utc_s)
+        motion = heading.Motion.on(self._plane, position, velocity, acceleration, covariance[VELOCITY, VELOCITY].real)
         measured_deg = self._measured_heading(utc_s, motion)
         if abs(motion.velocity) > max(self._flying_mps, 10 * motion.velocity_sigma_mps) and not self._given_wind:
-            self._wind.learn(utc_s, motion.velocity, complex(motion.nose(measured_deg)))
+            self._wind.learn(utc_s, motion.velocity, motion.velocity_sigma_mps, complex(motion.nose(measured_deg)))
         columns = heading.columns(motion, measured_deg, self._given_wind or self._wind.estimate, self._flying_mps)
         source = columns.pop("heading_source")
         numbers = {name: None if math.isnan(value) else float(value) for name, value in columns.items()}

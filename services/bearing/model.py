@@ -17,25 +17,30 @@ from skyseam.services.bearing.plane import towards
 MAX_GAP_S = 43.75  # the mean time of a 45-degree turn in the paper's survey flights
 CALM_AGILITY = 0.01  # m^2/s^5, on a straight leg
 START_AGILITY = 1.0
+MOST_AGILITY = 3.0  # without a limit, jumps that pass for manoeuvres would raise it without end
 MANOEUVRE_S = 5.0  # how long a roll into or out of a turn lasts
 POSITION_SIGMA_M = (3.0, 12.0)  # of the outside and the inside receiver, until their own is learnt
 VELOCITY_SIGMA_MPS = 1.0
 LEAST_POSITION_SIGMA_M = 0.3
 LEAST_VELOCITY_SIGMA_MPS = 0.1  # receivers' errors wander, and no averaging removes that
+WANDER_FIXES = 10.0  # positions share their errors, so beside Doppler velocities this many count as one
 OUTLIER = 16.0  # squared error over variance; one good fix in 3000 exceeds it
 SURPRISE = 4.0  # how much more variance than predicted a sudden manoeuvre may bring
+SLOW_MPS = 3.0
+FASTEST_TURN = 1.0  # radians a second
 STANDING_MPS = 0.7
 FROZEN_MPS = 3.0  # at this speed a position cannot repeat
 
 
 def turn_rate(velocity: Any, acceleration: Any) -> Any:
-    """Radians a second, fading out at a walking pace, where it would be mostly noise."""
-    return (acceleration * velocity.conjugate()).imag / (abs(velocity) ** 2 + 3.0**2)
+    """Radians a second. It fades out at a walking pace, where it would be mostly noise, and levels off when absurd."""
+    rate = (acceleration * velocity.conjugate()).imag / (abs(velocity) ** 2 + SLOW_MPS**2)
+    return rate / (1 + (rate / FASTEST_TURN) ** 4) ** 0.25
 
 
 def agility(squared_jerk: Any, squared_acceleration: Any) -> Any:
     """From recent or nearby means of the jerk that the model did not expect, and of acceleration."""
-    return CALM_AGILITY + 1.5 * squared_jerk + 0.02 * squared_acceleration
+    return np.minimum(CALM_AGILITY + 1.5 * squared_jerk + 0.02 * squared_acceleration, MOST_AGILITY)
 
 
 def is_moving(speed_mps: Any, velocity_sigma_mps: Any) -> Any:

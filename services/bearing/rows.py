@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from skyseam.drivers.arrays import Array, wrap_deg
+from skyseam.services.tracks.series import Series
 
 MEASURED, GIVEN_WIND, LEARNT_WIND, COURSE = "receiver", "given wind", "learnt wind", "course"  # sources of a heading
 ROLES = ("outside", "inside")
@@ -42,15 +43,9 @@ _DIRECTIONS = ("course_deg", "heading_deg", "wind_from_deg", "lon")
 
 
 @dataclass(frozen=True, eq=False)
-class Bearings:
+class Bearings(Series):
     """The columns of `Bearing` in time order, with NaN for unknown numbers."""
 
-    utc_s: Array
-    lat: Array
-    lon: Array
-    alt_m: Array
-    speed_mps: Array
-    course_deg: Array
     course_sigma_deg: Array
     heading_deg: Array
     heading_sigma_deg: Array
@@ -72,16 +67,6 @@ class Bearings:
     def of_rows(cls, rows: Iterable[Bearing]) -> "Bearings":
         listed = list(rows)
         return cls.of({name: [getattr(row, name) for row in listed] for name in COLUMNS})
-
-    def __len__(self) -> int:
-        return len(self.utc_s)
-
-    def __getitem__(self, rows: Array | slice) -> "Bearings":
-        return Bearings(*(getattr(self, name)[rows] for name in COLUMNS))
-
-    def columns(self) -> dict[str, Array]:
-        """As `write_table` takes them."""
-        return {"time": self.utc_s} | {name: getattr(self, name) for name in COLUMNS[1:]}
 
     def stretches(self) -> list[slice]:
         """The runs of rows between gaps."""

@@ -1,6 +1,7 @@
 """The path that best explains both receivers, fitted together with their clocks, noise and lags."""
 
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -9,7 +10,7 @@ from skyseam.drivers.arrays import Array
 from skyseam.services.bearing import model
 from skyseam.services.bearing.banded import Factored, add_rows
 from skyseam.services.bearing.clock import ClockOffset
-from skyseam.services.bearing.evidence import Evidence
+from skyseam.services.bearing.evidence import Evidence, scatter
 from skyseam.services.bearing.heading import Motion
 from skyseam.services.bearing.plane import Plane, cartesian_m, geodetic_deg
 from skyseam.services.bearing.spline import KNOT_S, Knots, Samples, basis
@@ -24,6 +25,7 @@ DAMPING = 1e-7  # holds a piece that has too few fixes near where it was
 # position's bias to the north and east (m), and the lag (s) of each receiver's speed and course.
 OFFSET, DRIFT, BIAS_NORTH, BIAS_EAST, FIRST_LAG = range(5)
 PRIOR_SIGMAS = np.array([2.0, 3e-4, 3.0, 3.0, 1.0, 1.0])
+_Effect: TypeAlias = tuple[Evidence, list[int], Array]
 _MIDWAY = [basis(np.array([0.5]), derivative).T for derivative in (1, 2, 3)]
 
 
@@ -46,6 +48,7 @@ class Smoother:
         self.clock = clock
         self._tracks = [tracks[0], *(replace(track, utc_s=clock.outside_time(track.utc_s)) for track in tracks[1:])]
         self._lay_out()
+        self._time_keeper = 0
         self._extras = np.zeros(len(PRIOR_SIGMAS))
         self._velocity = self._acceleration = np.zeros(self._knots.size - 3, complex)
         self._turn_rate = np.zeros(self._knots.size - 3)
@@ -66,14 +69,18 @@ class Smoother:
         plane, velocities = self._planes[self._knots.piece_at(utc_s)], Samples(self._knots, utc_s, 1)
         position, acceleration = (Samples(self._knots, utc_s, order).values(self._path) for order in (0, 2))
         variances = velocities.variances(self._covariance).clip(0)
-        return Motion.on(plane, position, velocities.values(self._path), acceleration, variances)
+        velocity = velocities.values(self._path)
+        if self._time_keeper:
+            late_s = self._extras[OFFSET] + self._extras[DRIFT] * self._since_middle_s(utc_s)
+            position, velocity = position + velocity * late_s, velocity + acceleration * late_s
+        return Motion.on(plane, position, velocity, acceleration, variances)
 
     def receivers(self) -> list[Receiver]:
         found = []
         for role, (track, positions) in enumerate(zip(self._tracks, self._positions, strict=True)):
             receiver = Receiver(track, abs(positions.residuals), positions.accepted, positions.variance**0.5)
             if velocities := self._velocities.get(role):
-                lag_s = self._extras[FIRST_LAG + role] - role * self._extras[OFFSET]
+                lag_s = self._extras[FIRST_LAG + role] - (role - self._time_keeper) * self._extras[OFFSET]
                 receiver = replace(receiver, velocity_noise_mps=velocities.variance**0.5, velocity_lag_s=lag_s)
             found.append(receiver)
         return found
@@ -89,12 +96,15 @@ class Smoother:
         self._velocities: dict[int, Evidence] = {}
         for role, track in enumerate(self._tracks):
             position, north = self._planes[knots.piece_at(track.utc_s)].project(track.lat, track.lon)
-            noise = model.POSITION_SIGMA_M[role], model.LEAST_POSITION_SIGMA_M
+            # Multipath is smooth, so a receiver, the inside one above all, is worse than its scatter shows.
+            expected_m = max(scatter(track.utc_s, position), 1.0) * (1, 3)[role]
+            noise = min(expected_m, model.POSITION_SIGMA_M[role]), model.LEAST_POSITION_SIGMA_M
             self._positions.append(Evidence(knots, track.utc_s, position, 0, *noise))
             velocity = model.reported_velocity(track.speed_mps, track.course_deg) * north
             if (given := np.isfinite(velocity)).any():
                 noise = model.VELOCITY_SIGMA_MPS, model.LEAST_VELOCITY_SIGMA_MPS
                 self._velocities[role] = Evidence(knots, track.utc_s[given], velocity[given], 1, *noise)
+                self._positions[role].least_redundancy = model.WANDER_FIXES ** given.mean()
         positions = np.concatenate([evidence.values for evidence in self._positions])
         self._path = np.interp(knots.utc_s, utc_s[order], positions[order])
 
@@ -107,18 +117,30 @@ class Smoother:
                 self._follow_manoeuvres(steady=done < STEADY_ROUNDS)
         return self._refined_clock() if self.clock.known else self.clock
 
-    def _effects(self) -> list[tuple[Evidence, list[int], Array]]:
-        """For each kind of evidence: which extra unknowns move it, and by how much for each unit of them."""
-        effects = [(each, [], np.empty((len(each.utc_s), 0), complex)) for each in self._positions]
+    def _since_middle_s(self, utc_s: Array) -> Array:
+        return utc_s + self.clock.offset_s - self.clock.at_utc_s
+
+    def _effects(self) -> list[_Effect]:
+        """For each kind of evidence: which extra unknowns move it, and by how much for each unit of them.
+
+        The path keeps the time of the weightier receiver, and the other slides along it. Sliding the one that shapes
+        the path would roughen the path, and so pull the change of offset towards nothing.
+        """
+        effects: list[_Effect] = []
         if self.clock.known:
-            inside = self._positions[1]
-            since_middle_s = inside.utc_s - self._knots.utc_s[inside.samples.segments + 1] - KNOT_S / 2
-            back = -(
-                self._velocity[inside.samples.segments] + self._acceleration[inside.samples.segments] * since_middle_s
+            self._time_keeper = int(np.argmax([each.weights.sum() for each in self._positions]))
+        for role, each in enumerate(self._positions):
+            columns = {}
+            if self.clock.known and role != self._time_keeper:
+                segments = each.samples.segments
+                since_middle_s = each.utc_s - self._knots.utc_s[segments + 1] - KNOT_S / 2
+                shift = (self._velocity[segments] + self._acceleration[segments] * since_middle_s) * (1 - 2 * role)
+                columns = {OFFSET: shift, DRIFT: shift * self._since_middle_s(each.utc_s)}
+            if self.clock.known and role == 1:
+                columns |= {BIAS_NORTH: np.ones(len(each.utc_s)), BIAS_EAST: np.full(len(each.utc_s), 1j)}
+            effects.append(
+                (each, list(columns), np.array(list(columns.values()), complex).reshape(-1, len(each.utc_s)).T)
             )
-            since_s = inside.utc_s + self.clock.offset_s - self.clock.at_utc_s
-            columns = np.stack(np.broadcast_arrays(back, back * since_s, 1, 1j), axis=1)
-            effects[1] = (inside, [OFFSET, DRIFT, BIAS_NORTH, BIAS_EAST], columns)
         for role, each in self._velocities.items():
             effects.append((each, [FIRST_LAG + role], -self._acceleration[each.samples.segments, None]))
         return effects
@@ -167,12 +189,7 @@ class Smoother:
             self._agility = model.agility(*gaussian_filter1d(squares, model.MANOEUVRE_S / KNOT_S))
 
     def _refined_clock(self) -> ClockOffset:
-        """Residuals that follow one another are fewer independent measurements than they seem."""
-        inside = self._positions[1]
-        residuals = inside.residuals * inside.accepted
-        persistence = np.vdot(residuals[1:], residuals[:-1]).real / (np.vdot(residuals, residuals).real + 1e-9)
-        persistence = np.clip(persistence, 0, 0.99)
-        sigmas = np.sqrt(self._extras_covariance.diagonal() * (1 + persistence) / (1 - persistence))
+        sigmas = np.sqrt(self._extras_covariance.diagonal())
         drift = self.clock.drift + self._extras[DRIFT]
         drift = drift if abs(drift) > 4 * sigmas[DRIFT] else 0.0
         return replace(

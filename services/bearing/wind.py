@@ -6,6 +6,7 @@ parts and the airspeed; the live filter and the fit of a whole flight share the 
 """
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,8 +23,8 @@ WIND_VARIANCE_PER_M = 1e-4
 AIRSPEED_VARIANCE_PER_S = 0.005  # at its steadiest; it rises with the changes that are seen
 THROTTLE_S = 60.0  # how long a spell of changing airspeed lasts
 AIRSPEED_VARIANCE = 0.05
-CROSSWIND_VARIANCE = 4.0  # of what a measured heading says of the wind, given gusts and sideslip
-SLACK_RAD = math.radians(1.0)  # gusts and noise swing the course this far, which is no turn and teaches nothing
+CROSSWIND_VARIANCE = 100.0  # of what a measured heading says of the wind: a compass errs for minutes on end
+SLACK_RAD = math.radians(1.0)  # gusts swing the course this far, which is no turn and teaches nothing
 NEW_FLIGHT_S = 3600.0
 
 
@@ -35,6 +36,12 @@ class Wind:
     def __post_init__(self) -> None:
         if not (0 <= self.speed_mps <= 150 and 0 <= self.from_deg <= 360):
             raise InputError("a wind needs a speed of 0 to 150 m/s, and the direction it blows from, 0 to 360 degrees")
+
+    @classmethod
+    def parse(cls, text: str) -> "Wind":
+        if not (parts := re.fullmatch(r"(\d+\.?\d*)/(\d+\.?\d*)", text)):
+            raise InputError("write FROM_DEG/MPS, as in 270/10")
+        return cls(float(parts[2]), float(parts[1]))
 
     @property
     def vector(self) -> complex:
@@ -54,10 +61,11 @@ class WindEstimate:
         return np.sqrt(north * sin**2 - 2 * both * sin * cos + east * cos**2)
 
 
-def _follow(held_rad: float, angle_rad: float) -> float:
-    """Follow an angle with slack."""
+def _follow(held_rad: float, angle_rad: float, sigma_rad: float) -> float:
+    """Follow a noisy angle with slack."""
+    slack_rad = SLACK_RAD + 2 * sigma_rad
     ahead_rad = math.remainder(angle_rad - held_rad, math.tau)
-    return held_rad + ahead_rad - min(max(ahead_rad, -SLACK_RAD), SLACK_RAD)
+    return held_rad + ahead_rad - min(max(ahead_rad, -slack_rad), slack_rad)
 
 
 def _equations(velocity: Any, wind: Any, held_rad: Any, nose: Any) -> list[tuple[Array, Any, Any]]:
@@ -80,7 +88,7 @@ def _wander(speed_mps: Any, step_s: Any, airspeed_change: Any) -> list[Any]:
     return [wind, wind, (AIRSPEED_VARIANCE_PER_S + airspeed_change) * step_s + 100.0 * (step_s > 2 * STEP_S)]
 
 
-def fit_wind(utc_s: Array, velocity: Array, nose: Array) -> WindEstimate:
+def fit_wind(utc_s: Array, velocity: Array, sigma_mps: Array, nose: Array) -> WindEstimate:
     """From ground velocities in flight, about STEP_S apart."""
     from scipy.ndimage import gaussian_filter1d  # the daemon imports this module, and not scipy
 
@@ -89,10 +97,13 @@ def fit_wind(utc_s: Array, velocity: Array, nose: Array) -> WindEstimate:
     steps_s, wind = np.diff(utc_s), np.zeros(len(utc_s), complex)
     breaks = np.r_[True, steps_s > NEW_FLIGHT_S, True]
     prior = (1.0 * breaks[:-1] + breaks[1:]) / (2 * UNKNOWN_WIND_MPS**2)
-    follow = np.frompyfunc(_follow, 2, 1)
+    sigmas_rad = (sigma_mps / abs(velocity)).tolist()
     for _ in range(4):
         band, sums = np.zeros((4, len(utc_s), 3)), np.zeros((len(utc_s), 3))
-        held_rad = follow.accumulate(np.angle(velocity - wind), dtype=object).astype(float)
+        angles_rad = np.angle(velocity - wind).tolist()
+        for step in range(1, len(utc_s)):
+            angles_rad[step] = _follow(angles_rad[step - 1], angles_rad[step], sigmas_rad[step])
+        held_rad = np.array(angles_rad)
         for factors, value, weight in _equations(velocity, wind, held_rad, nose):
             add_rows(band.reshape(4, -1), factors, weight, stride=3)
             sums += (factors * value * weight).T
@@ -129,7 +140,7 @@ class LiveWind:
         self._velocity *= turn
         self._held_rad += np.angle(turn)
 
-    def learn(self, utc_s: float, velocity: complex, nose: complex) -> None:
+    def learn(self, utc_s: float, velocity: complex, sigma_mps: float, nose: complex) -> None:
         step_s, wind = abs(utc_s - self.utc_s), complex(*self._state[:2])
         if step_s < STEP_S:
             return
@@ -137,7 +148,7 @@ class LiveWind:
             change = (abs(velocity - wind) - abs(self._velocity - wind)) ** 2 / step_s
             self._airspeed_change += (change - self._airspeed_change) * 2 * STEP_S / THROTTLE_S
             self._covariance += np.diag(_wander(abs(velocity), step_s, self._airspeed_change))
-            self._held_rad = _follow(self._held_rad, float(np.angle(velocity - wind)))
+            self._held_rad = _follow(self._held_rad, float(np.angle(velocity - wind)), sigma_mps / abs(velocity))
         else:
             self._held_rad = float(np.angle(velocity))
         for factors, value, weight in _equations(velocity, wind, self._held_rad, nose):

@@ -9,23 +9,18 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array, wrap_deg
 from skyseam.drivers.nmea import Decoder, Fix
+from skyseam.services.tracks.series import Series
 
 FIXES_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class Track(Series):
     """Float arrays of one length, NaN where unknown, in time order. Every position is real.
 
     A time can occur twice, as when a receiver sets its clock back on learning the leap seconds.
     """
 
-    utc_s: Array
-    lat: Array
-    lon: Array
-    alt_m: Array
-    speed_mps: Array
-    course_deg: Array
     heading_deg: Array
     hdop: Array
     satellites: Array
@@ -62,16 +57,6 @@ class Track:
     def joined(cls, tracks: Iterable["Track"]) -> "Track":
         pieces = list(tracks)
         return cls.of(**{name: np.concatenate([[], *(getattr(piece, name) for piece in pieces)]) for name in COLUMNS})
-
-    def __len__(self) -> int:
-        return len(self.utc_s)
-
-    def __getitem__(self, rows: Array | slice) -> "Track":
-        return Track(*(getattr(self, name)[rows] for name in COLUMNS))
-
-    def columns(self) -> dict[str, Array]:
-        """As `write_table` takes them."""
-        return {"time": self.utc_s} | {name: getattr(self, name) for name in COLUMNS[1:]}
 
 
 COLUMNS = tuple(column.name for column in fields(Track))

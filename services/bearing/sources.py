@@ -1,0 +1,67 @@
+"""The tracks to align: from logs, or from a data folder's raw NMEA."""
+
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+
+from skyseam.drivers.errors import InputError
+from skyseam.drivers.nmea import Decoder
+from skyseam.services.bearing.rows import ROLES
+from skyseam.services.files.limits import MAX_FILE_BYTES
+from skyseam.services.files.times import TimeHints
+from skyseam.services.store.catalogue import CATALOGUE
+from skyseam.services.tracks.log import Choices
+from skyseam.services.tracks.read import CHUNK_BYTES, read_log
+from skyseam.services.tracks.track import Track
+
+
+def is_data_folder(path: Path) -> bool:
+    return (path / CATALOGUE).exists()
+
+
+def read_tracks(outside: Path, inside: Path | None, hints: TimeHints) -> tuple[Track, Track | None, list[str]]:
+    """The tracks, and the readers' notes. A log that is named beside a data folder is the inside one."""
+    notes: list[str] = []
+
+    def read(path: Path) -> Track:
+        log = read_log(path, Choices(hints))
+        notes.extend(f"{path}: {note}." for note in log.notes)
+        return log.track
+
+    if is_data_folder(outside):
+        outside_track, inside_track = folder_tracks(outside)
+    else:
+        outside_track, inside_track = read(outside), None
+    return outside_track, read(inside) if inside else inside_track, notes
+
+
+def folder_tracks(path: Path, tokens: Collection[str] | None = None) -> tuple[Track, Track | None]:
+    """The outside and the inside receiver's fixes, joined across reboots. Either may have none, but not both.
+
+    `tokens` picks some of the daemon's runs.
+    """
+    from skyseam.services.store.reader import DataFolder  # imports OpenCV
+
+    with DataFolder(path) as folder:
+        logs = [folder.nmea_logs(role) for role in ROLES]
+        (last_run_s,) = folder.database.execute("SELECT max(utc_s) FROM runs").fetchone()
+    if tokens is not None:
+        logs = [[log for log in each if any(f"-{token}-" in log.name for token in tokens)] for each in logs]
+    if max(sum(log.stat().st_size for log in each) for each in logs) > MAX_FILE_BYTES:
+        raise InputError(f"{path}: over {MAX_FILE_BYTES >> 30} GiB of NMEA. Align single logs from {path / 'nmea'}")
+    outside, inside = (_joined(each, last_run_s) for each in logs)
+    if not outside and not inside:
+        raise InputError(f"{path}: neither receiver has logged a fix")
+    return outside, inside or None
+
+
+def _joined(logs: list[Path], near_utc_s: float | None) -> Track:
+    """A log that ended before its date came is left out, unless the receiver never gives one."""
+    dated: list[Track] = []
+    undated: list[Track] = []
+    for log in logs:
+        decoder = Decoder(near_utc_s, live=False)
+        with log.open("rb") as file:
+            track = Track.decoded(iter(partial(file.read, CHUNK_BYTES), b""), decoder)
+        (dated if decoder.dated else undated).append(track)
+    return Track.joined(dated or undated)
