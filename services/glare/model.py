@@ -15,6 +15,7 @@ from skyseam.drivers.errors import InputError
 from skyseam.services.files.whole import write_bytes
 from skyseam.services.glare.features import IMAGE_FEATURES, view_features
 from skyseam.services.glare.foresee import Glare, Predictor, Views, foresee
+from skyseam.services.glare.glint import SUNSET_DEG
 
 FORMAT = "skyseam glare model 1"
 MAX_UNPACKED_BYTES = 100 * 2**20
@@ -26,7 +27,7 @@ CLASS_LEVELS = {"none": 0.0, "light": 0.15, "intermediate": 0.27, "moderate": 0.
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """The paper's min-max scaling. An unknown value takes the median."""
+    """The paper's min-max scaling. An unknown value takes the median, and one out of range the nearer end."""
 
     low: Array
     span: Array
@@ -40,7 +41,8 @@ class Scaling:
         return cls(low, np.where(high > low, high - low + 1e-6, np.inf), np.nanmedian(known, axis=0))
 
     def __call__(self, rows: Array) -> Array:
-        return np.asarray((np.where(np.isfinite(rows), rows, self.median) - self.low) / self.span, np.float32)
+        scaled = (np.where(np.isfinite(rows), rows, self.median) - self.low) / self.span
+        return np.asarray(scaled.clip(0, 1), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,10 @@ class Model:
         """A column for each class, from a column for each feature."""
         starts = range(0, len(rows), ROWS_AT_ONCE)
         blocks = [_METHODS[self.method](self.weights, self.scaling(rows[at : at + ROWS_AT_ONCE])) for at in starts]
-        return np.concatenate([np.empty((0, len(self.classes))), *blocks])
+        chances = np.concatenate([np.empty((0, len(self.classes))), *blocks])
+        if "sun_elevation_deg" in self.features:  # night has no glare, which no survey's labels teach
+            chances[rows[:, self.features.index("sun_elevation_deg")] < SUNSET_DEG] = np.array(self.classes) == "none"
+        return chances
 
     def lacking(self, features: Mapping[str, Array], source: Path) -> list[str]:
         """The features that no row has, for which medians must do. Nothing can stand in for the images."""

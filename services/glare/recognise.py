@@ -64,20 +64,26 @@ def find_glare(image: Array) -> Sighting:
     # Slide each column up to its horizon, so that a row holds water at one distance however the camera rolled.
     horizon = horizon_rows(grey, pale)
     first = np.clip(np.rint(horizon + 3), 0, len(grey) - 1).astype(int) * (horizon >= 0)
-    source = first + np.arange(len(grey) - first.min())[:, None]
-    inside, across = source < len(grey), np.arange(grey.shape[1])
-    levelled = np.minimum(source, len(grey) - 1), across
-    far_to_near = grey[levelled]
-    found = _specks(strength[levelled], far_to_near) | _path(far_to_near) | _burnt(white[levelled])
-    below, beside = np.nonzero(found & inside)
+    depth = len(grey) - first.min()
+    strength, far_to_near, far_to_near_white = (_slid(plane, first, depth) for plane in (strength, grey, white))
+    found = _specks(strength, far_to_near) | _path(far_to_near) | _burnt(far_to_near_white)
 
     sea, glare, lost = np.zeros((3, *image.shape[:2]), bool)
     sea[rows, columns] = np.arange(len(grey))[:, None] >= first
-    glare[rows, columns][source[below, beside], beside] = True
+    glare[rows, columns] = sea[rows, columns] & (_slid(found.view(np.uint8), -first, len(grey)) > 0)
     smooth = cv2.blur(grey, (7, 7))
     clear_water = np.percentile(smooth[sea[rows, columns]][::7], 10)
     lost[rows, columns] = (smooth >= min(DOUBLED * clear_water, BURNT)) | (white >= BURNT)
     return Sighting(sea, glare, lost & glare, float(sea[rows, columns].mean()))
+
+
+def _slid(plane: Array, up_by: Array, height: int) -> Array:
+    """Each column moved up by its own count of rows."""
+    rows, columns = np.arange(height, dtype=np.float32)[:, None], np.arange(plane.shape[1], dtype=np.float32)
+    from_rows = rows + up_by.astype(np.float32)
+    return cv2.remap(
+        plane, np.tile(columns, (height, 1)), from_rows, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
+    )
 
 
 def _speck_strength(grey: Array) -> Array:
@@ -90,7 +96,7 @@ def _speck_strength(grey: Array) -> Array:
 
 
 def _row_level(values: Array, share: float) -> Array:
-    sample = np.sort(values[:, ::4], axis=1)
+    sample = np.sort(values[:, ::4], axis=1, kind="stable")  # a radix sort, for bytes
     return np.asarray(sample[:, int(share * sample.shape[1]), None], np.float32)
 
 

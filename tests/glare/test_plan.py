@@ -160,7 +160,7 @@ def test_a_bad_survey_is_named(tmp_path, text, message):
         (("--max-hours", 0.2), "the survey takes at least"),
         (("--earliest", "17:00", "--latest", "15:00"), "leave no daylight"),
         (("--spacing-m", 20), "over the limit of 500 legs"),
-        (("--wind-mps", 60), "as fast as the aircraft"),
+        (("--wind", "270/60"), "as fast as the aircraft"),
     ],
 )
 def test_an_impossible_plan_says_why(cli, tmp_path, options, message):

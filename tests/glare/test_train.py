@@ -51,8 +51,9 @@ def test_a_saved_model_grades_new_views_and_runs_live(cli, table, tmp_path, meth
     assert np.mean(column(tmp_path / "p.csv", "glare") == truth) > 0.9
 
     nose, headings_deg = [Mount("nose", 0, 30, 60, 40)], np.array([180, 130, 80, np.nan])
-    live = glare_ahead(AUGUST_S + 58_620, *GULF, headings_deg, nose, predictor=load_predictor(tmp_path / "m.npz"))
-    assert live.grade.ravel().tolist() == ["severe", "intermediate", "none", ""]
+    noon_and_midnight_s = AUGUST_S + np.array([[58_620], [15_420]])
+    live = glare_ahead(noon_and_midnight_s, *GULF, headings_deg, nose, predictor=load_predictor(tmp_path / "m.npz"))
+    assert live.grade[..., 0].tolist() == [["severe", "intermediate", "none", ""], ["none", "none", "none", ""]]
 
 
 def test_the_saved_cascade_is_exactly_scikit_learns(table):

@@ -19,7 +19,7 @@ EXAMPLE = """skyseam glare dataset photos --outside cockpit.gpx --camera left \\
 
 @command(EXAMPLE)
 @click.argument("images", type=EXISTING_FOLDER)
-@click.option("--outside", type=EXISTING, required=True, help="The better receiver's log.")
+@click.option("--outside", type=EXISTING, required=True, help="The better receiver's log, or a unit's data folder.")
 @click.option("--inside", type=EXISTING, help="The other receiver's log; else the images' geotags, if any.")
 @click.option("--camera", required=True, help="The name of the mount that took the images.")
 @config_option
@@ -58,23 +58,24 @@ def dataset(
     gap are left out.
     """
     from skyseam.services.bearing.align import align
+    from skyseam.services.bearing.sources import read_tracks
     from skyseam.services.files.csv_out import write_table
     from skyseam.services.files.images import list_images
     from skyseam.services.files.text import iso_time
     from skyseam.services.glare import dataset as builder
     from skyseam.services.glare.features import IMAGE_FEATURES
     from skyseam.services.tracks.photos import photo_times
-    from skyseam.services.tracks.read import read_track
 
     (mount,) = read_mounts(config, (camera,))
     paths = list_images([images])
     given_labels = builder.labels_by_file(labels, paths) if labels else np.full(len(paths), "")
     taken_s = builder.times_by_file(times, paths, hints) if times else photo_times(images, hints)[1]
-    track, geotags = read_track(outside, hints), builder.geotags_of(images, hints)
+    track, inside_track, notes = read_tracks(outside, inside, hints)
+    geotags = builder.geotags_of(images, hints)
     if clock_offset_s is None:
         clock_offset_s = 0.0
         taken_s = builder.on_outside_clock(taken_s, track, None if times else geotags)
-    alignment = align(track, read_track(inside, hints) if inside else geotags, method)
+    alignment = align(track, inside_track or geotags, method)
     built = builder.build_dataset(taken_s - clock_offset_s, alignment, mount, era5, keep_land)
 
     reasons, kept = built.left_out.copy(), np.flatnonzero(built.left_out == "")
@@ -105,7 +106,7 @@ def dataset(
         "left_out": Counter(reasons[reasons != ""]),
         **({"outside_the_weather": built.without_weather} if era5 else {}),
         "missing_weather": built.missing_weather,
-        "notes": built.notes,
+        "notes": notes + built.notes,
         "out": out,
         "failed": failed,
     }

@@ -11,6 +11,7 @@ from skyseam.device.commands.common import EXISTING_FILE, NEW_FILE, Summary, com
 from skyseam.device.commands.glare.shared import cloud_option, config_option, model_option, read_mounts
 from skyseam.device.commands.options import time_zone
 from skyseam.drivers.errors import InputError
+from skyseam.services.bearing.wind import Wind
 from skyseam.services.glare.foresee import foresee
 
 if TYPE_CHECKING:
@@ -39,8 +40,7 @@ EXTRA_FLYING = 1.15  # of the given plan's duration, unless --max-hours says oth
 @click.option("--timezone", type=time_zone, default=UTC, metavar="ZONE", help="Of these times, and the summary's.")
 @click.option("--min-sun-deg", type=click.FloatRange(0, 90), default=15.0, help="The lowest sun to survey under.")
 @click.option("--max-hours", type=click.FloatRange(0, 24), help="Endurance; else 15% more than the given plan.")
-@click.option("--wind-mps", type=click.FloatRange(0, 150), help="At the aircraft's height.")
-@click.option("--wind-from-deg", type=click.FloatRange(0, 360), help="Where that wind blows from.")
+@click.option("--wind", type=Wind.parse, metavar="FROM_DEG/MPS", help="At the aircraft's height.")
 @cloud_option
 @model_option
 def plan(
@@ -59,8 +59,7 @@ def plan(
     timezone: tzinfo,
     min_sun_deg: float,
     max_hours: float | None,
-    wind_mps: float | None,
-    wind_from_deg: float | None,
+    wind: Wind | None,
     cloud: float | None,
     model: Path | None,
 ) -> Summary:
@@ -77,7 +76,8 @@ def plan(
     from skyseam.services.glare.survey import MAX_LEGS, read_survey
 
     survey = read_survey(survey_file)
-    wind_mps, wind_from_deg, cloud = np.array([wind_mps, wind_from_deg, cloud], float).tolist()
+    wind_mps, wind_from_deg = (wind.speed_mps, wind.from_deg) if wind else (np.nan, np.nan)
+    cloud = np.nan if cloud is None else cloud
     predictor = load_predictor(model) if model else foresee
     flight = planner.Flight(read_mounts(config, cameras), speed_mps, wind_mps, wind_from_deg, cloud, predictor)
 
