@@ -90,13 +90,15 @@ def _hours(table: Table, zone: tzinfo | None, day_first: bool | None) -> list[fl
     return hours
 
 
-def check_group_names(items: Sequence[Item], reserved: str) -> None:
-    """Groups name the files that are written, so two must not differ in case or punctuation alone."""
-    names = {file_stem(reserved): reserved} if len({item.group for item in items}) > 1 else {}
-    for group in dict.fromkeys(item.group for item in items):
+def with_tidy_groups(items: Sequence[Item], reserved: str) -> list[Item]:
+    """Names that differ only in case are one group. Groups name files, so punctuation alone cannot part them."""
+    spellings = {item.group.casefold(): item.group for item in reversed(items)}
+    names = {file_stem(reserved): reserved} if len(spellings) > 1 else {}
+    for group in spellings.values():
         if file_stem(group) in names:
             raise InputError(f"the group '{group}' is too like '{names[file_stem(group)]}'. Rename it")
         names[file_stem(group)] = group
+    return [replace(item, group=spellings[item.group.casefold()]) for item in items]
 
 
 def file_stem(group: str) -> str:

@@ -44,8 +44,7 @@ def labelled_items(
         )
     if (count := len({item.group for item in masked})) > MOST_GROUPS:
         raise InputError(f"{count} groups are over the limit of {MOST_GROUPS}")
-    labels.check_group_names(masked, ALL)
-    return unwrapped_alike(masked)
+    return unwrapped_alike(labels.with_tidy_groups(masked, ALL))
 
 
 def in_windows(items: Sequence[Item], asked: Sequence[Window], finder: Finder) -> tuple[list[Item], list[Window]]:
@@ -59,6 +58,8 @@ def in_windows(items: Sequence[Item], asked: Sequence[Window], finder: Finder) -
     if not inside:
         names = " or ".join(window.name for window in windows)
         raise InputError(f"no image was taken within {names} local time. Check --timezone, or give --window 0-24")
+    if any(item.hour is not None and not item.capture for item in inside):
+        finder.zones_used.add(str(finder.zone or "as written"))
     finder.left_out["is outside the windows"] += len(items) - len(inside)
     return inside, windows
 

@@ -185,6 +185,8 @@ def test_times_from_labels(study, fixed, tmp_path, text, options, hours):
 def test_a_groups_folder_may_have_labels_of_its_own(study, fixed, tmp_path):
     (fixed / "Labels.CSV").write_text("file,group\na,sand\nb,earth")
     assert [row["group"] for row in study(tmp_path)["pooled"]] == ["earth", "sand", "all"]
+    (fixed / "Labels.CSV").write_text("file,group\na,sand\nb,SAND")
+    assert [row["group"] for row in study(tmp_path)["pooled"]] == ["all"]
 
 
 def test_times_from_names(study, tmp_path):
@@ -244,7 +246,7 @@ def test_masks_that_cannot_serve(refusal, fixed, mask, message):
         ("file,sun\na,maybe", "not one of covered, direct"),
         ("file,mask\na,gone.png", "gone.png"),
         ("file,time\na,01/02/2026 10:00", "--date-order"),
-        ("file,group\na,Sand\nb,sand", "too like"),
+        ("file,group\na,sand.\nb,sand", "too like"),
         ("file,group\na,All", "too like"),
         ("file,time\na,2026-06-21 03:00\nb,2026-06-21 04:00", "--window 0-24"),
     ],
