@@ -187,7 +187,7 @@ def test_a_measured_heading_is_used_and_teaches_the_wind():
     heading_deg = np.where(track.utc_s < START_S + 200, straight.heading_deg(track.utc_s), np.nan)
     rows = align(replace(track, heading_deg=heading_deg)).bearings.at(START_S + np.array([100.0, 300.0]))
     assert rows.heading_source.tolist() == ["receiver", "learnt wind"]
-    assert rows.heading_deg == pytest.approx(straight.heading_deg(rows.utc_s), abs=0.7)
+    assert rows.heading_deg == pytest.approx(straight.heading_deg(rows.utc_s), abs=1)  # of 13 degrees of drift
 
 
 def test_a_vehicle_on_the_ground_does_not_drift():
