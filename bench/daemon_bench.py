@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,14 +52,34 @@ def record_rig(scratch: Path) -> None:
         (scratch / f"{model.name}.nmea").write_bytes(log)
 
 
+def peak_resident_mb(scratch: Path) -> float:
+    """Sampled every half millisecond, self-calibration included. Libraries that all three map count once."""
+
+    def resident_kb(pid: object, *kinds: str) -> int:
+        status = Path(f"/proc/{pid}/status").read_text()
+        return sum(int(status.split(f"Rss{kind}:")[1].split()[0]) for kind in kinds)
+
+    peak_kb = 0
+    with subprocess.Popen([sys.executable, "-m", "bench.lean_daemon", scratch]) as daemon:
+        while daemon.poll() is None:
+            with suppress(OSError, IndexError):  # a process or a thread has just ended
+                tasks = Path(f"/proc/{daemon.pid}/task").iterdir()
+                cameras = [pid for task in tasks for pid in (task / "children").read_text().split()]
+                if len(cameras) == 2 and all(
+                    b"camera_child" in Path(f"/proc/{c}/cmdline").read_bytes() for c in cameras
+                ):
+                    cameras_kb = sum(resident_kb(pid, "Anon") for pid in cameras)
+                    peak_kb = max(peak_kb, resident_kb(daemon.pid, "Anon", "File", "Shmem") + cameras_kb)
+            time.sleep(0.0005)
+    assert daemon.returncode == 0
+    return peak_kb * 1024 / 1e6
+
+
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         scratch, data = Path(name), Path(name) / "data"
         record_rig(scratch)
-        printed = subprocess.check_output([sys.executable, "-m", "bench.lean_daemon", scratch], text=True)
-        main_mb, cameras_mb = map(float, printed.split())
-        yield Row("peak memory, all three processes", main_mb + cameras_mb, "MB", goal="under 200")
-        yield Row("of which the main process", main_mb, "MB")
+        yield Row("peak memory, all three processes", peak_resident_mb(scratch), "MB", goal="under 200")
 
         with DataFolder(data) as folder:
             capture_mb = sum(path.stat().st_size for path in data.glob("captures/*/*")) / len(folder.captures()) / 1e6

@@ -15,11 +15,10 @@ from tqdm import tqdm
 from skyseam.device.config.load import load_config
 from skyseam.device.daemon.core import Daemon
 from skyseam.device.daemon.fast import boot, running
-from skyseam.device.daemon.schedule import SUN_TOO_LOW
 from skyseam.drivers.sim.faults import KINDS, Fault, Faults
 from skyseam.drivers.sim.time import run_fast
 from skyseam.services.store.reader import DataFolder
-from skyseam.services.store.slots import STORED, UNEXPLAINED
+from skyseam.services.store.slots import STORED, SUN_TOO_LOW, UNEXPLAINED
 from skyseam.services.store.verify import check_catalogue, check_files
 
 START_UTC_S = 1_780_290_000  # 2026-06-01T05:00Z, a slot's mark

@@ -25,7 +25,7 @@ def demo(out: Path, hours: float) -> Summary:
     _clear(out)
     summary = {"station": station_day(out, hours, progress), "flight": short_flight(out, progress)}
     for name, figures in summary.items():
-        write_report(out / name, out / f"{name}.html")
+        write_report(out / name, out / f"{name}.html", north_deg=0)  # the simulated rig faces north
         figures |= {"data": out / name, "report": out / f"{name}.html"}
     return {"simulated": True, **summary}
 

@@ -2,16 +2,14 @@
 
 import asyncio
 import pickle
-import signal
 import socket
 import subprocess
 import sys
 from contextlib import suppress
 from typing import Any, Protocol
 
-from skyseam.drivers.errors import DeviceFault, SkyseamError, describe
-
-CLOSE_S = 3.0
+from skyseam.device.daemon import camera_child
+from skyseam.drivers.errors import DeviceFault
 
 
 class Worker(Protocol):
@@ -75,21 +73,16 @@ class ProcessHost:
 def _spawn() -> tuple[subprocess.Popen[bytes], socket.socket]:
     ours, theirs = socket.socketpair()
     with theirs:
-        command = [sys.executable, "-P", "-c", f"import {__name__} as host; host.serve({theirs.fileno()})"]
+        command = [sys.executable, "-P", "-m", camera_child.__name__, str(theirs.fileno())]
         # Standard output is kept clear for the daemon's own summary.
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=[theirs.fileno()]), ours
 
 
 def _exchange(line: socket.socket, messages: list[Any]) -> Any:
     for message in messages:
-        _send(line, message)
+        camera_child.send(line, message)
     with line.makefile("rb") as stream:
         return pickle.load(stream)
-
-
-def _send(line: socket.socket, message: Any) -> None:
-    with line.makefile("wb") as stream:
-        pickle.dump(message, stream, protocol=5)  # which streams an array without copying it
 
 
 def _end(process: subprocess.Popen[bytes], line: socket.socket) -> None:
@@ -97,28 +90,7 @@ def _end(process: subprocess.Popen[bytes], line: socket.socket) -> None:
         line.shutdown(socket.SHUT_RDWR)
     for _ in range(2):  # one stuck in the kernel outlasts even the kill, and is left behind
         try:
-            process.wait(CLOSE_S)
+            process.wait(camera_child.CLOSE_S)
             return
         except subprocess.TimeoutExpired:
             process.kill()
-
-
-def serve(descriptor: int) -> None:
-    """The child's side. It ends when the daemon does, and not on the signals that the daemon is winding down for."""
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, signal.SIG_IGN)
-    with socket.socket(fileno=descriptor) as line, line.makefile("rb") as stream, suppress(EOFError, OSError):
-        worker = pickle.load(stream)
-        try:
-            while True:
-                _send(line, _answer(worker, *pickle.load(stream)))
-        finally:
-            signal.alarm(round(CLOSE_S))  # a camera can hang in closing, and the daemon may be gone
-            worker.close()
-
-
-def _answer(worker: Worker, method: str, arguments: tuple[Any, ...]) -> tuple[bool, Any]:
-    try:
-        return True, getattr(worker, method)(*arguments)
-    except Exception as error:
-        return False, error if isinstance(error, SkyseamError) else DeviceFault(describe(error), "It was restarted")

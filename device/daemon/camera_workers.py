@@ -82,6 +82,10 @@ class TrailWorker(CameraWorker):
         self._view = view
         self._tracker: TrailTracker | None = None
 
+    def open(self) -> SensorInfo:
+        self._tracker = None  # what it followed before a restart is long gone
+        return super().open()
+
     def look(self) -> dict[str, Any]:
         """Track the newest frame. Those that queued up behind the last one are dropped."""
         from skyseam.services.trail.live import develop, next_exposure_s

@@ -10,6 +10,7 @@ from typing import Any
 from skyseam.device.daemon.camera_workers import Shot
 from skyseam.device.daemon.cameras import CameraService, bracket_timeout_s
 from skyseam.device.daemon.context import Context
+from skyseam.device.daemon.memory import trim_heap
 from skyseam.device.daemon.navigation import Navigation
 from skyseam.device.daemon.optics import Optics
 from skyseam.device.daemon.recorder import ImageFile
@@ -26,6 +27,7 @@ from skyseam.services.store.stored import StoredFile
 from skyseam.services.store.writer import capture_stem
 
 SKYLINE_S = 90.0
+DAYLIGHT_DEG = 5.0  # with the sun higher than this, darkness means a covered lens
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,19 @@ class Capturer:
             notes: list[str] = []
             shots = await self._shoot(keep_raw, notes)
             self._number = number
+            stem = capture_stem(self._context.recorder.run, number, self._context.time.stamp(began_s).utc_s)
+            images = await asyncio.to_thread(list, _image_files(stem, shots)) if keep_images else []
+            cameras = {band: _camera_facts(shot) for band, shot in shots.items()}
             panorama, skyline = await self._find_skyline(shots, notes)
-            files = await self._store_images(began_s, shots, skyline, notes) if keep_images else []
-            self._record(cause, began_s, shots, skyline, files, note := "; ".join(notes))
-            return Captured(f"{self._context.recorder.run.token}-{number}", began_s, panorama, skyline, note)
+            if images and skyline:
+                images.append(ImageFile(f"{stem}-mask.png", f"mask-{ORIGINAL}", encode_mask(skyline.mask)))
+            files = await self._store(images, notes) if images else []
+            values = {"number": number, "cause": cause, "cameras": json.dumps(cameras), "note": "; ".join(notes)}
+            self._record(began_s, values, files, skyline)
+            trim_heap()
+            return Captured(
+                f"{self._context.recorder.run.token}-{number}", began_s, panorama, skyline, "; ".join(notes)
+            )
 
     async def _shoot(self, keep_raw: bool, notes: list[str]) -> dict[str, Shot]:
         async def shoot(band: str, camera: CameraService) -> None:
@@ -98,14 +109,16 @@ class Capturer:
         return shots
 
     async def _find_skyline(self, shots: dict[str, Shot], notes: list[str]) -> tuple[Panorama | None, Skyline | None]:
+        """Empties `shots` as soon as it can, since the search needs their memory."""
         if "uv" not in shots:
             return None, None
         try:
             self._context.supervisor.expect("skyline", SKYLINE_S)
-            if (panorama := await self.optics.panorama(shots["uv"], shots.get("green"))) is None:
+            if (panorama := await self.optics.panorama(shots.pop("uv"), shots.pop("green", None))) is None:
                 notes.append("no skyline: the mirror has not been found yet")
                 return None, None
-            skyline = await asyncio.to_thread(find_skyline, panorama, self._method)
+            sun_is_up = (self._navigation.sun_elevation_deg() or 0.0) > DAYLIGHT_DEG
+            skyline = await asyncio.to_thread(find_skyline, panorama, self._method, sun_is_up)
         except Exception as error:  # the images are still worth keeping
             self._context.events.failure("skyline", error)
             notes.append(f"no skyline: {describe(error)}")
@@ -115,41 +128,28 @@ class Capturer:
         self._context.events.clear("skyline")
         return panorama, skyline
 
-    async def _store_images(
-        self, began_s: float, shots: dict[str, Shot], skyline: Skyline | None, notes: list[str]
-    ) -> list[StoredFile]:
-        recorder = self._context.recorder
-        stem = capture_stem(recorder.run, self._number, self._context.time.stamp(began_s).utc_s)
+    async def _store(self, images: list[ImageFile], notes: list[str]) -> list[StoredFile]:
         try:
-            return await recorder.store_images(await asyncio.to_thread(list, _image_files(stem, shots, skyline)))
+            return await self._context.recorder.store_images(images)
         except DeviceFault as fault:
             notes.append(f"no images: {fault.cause}")
             return []
 
-    def _record(
-        self,
-        cause: str,
-        began_s: float,
-        shots: dict[str, Shot],
-        skyline: Skyline | None,
-        files: list[StoredFile],
-        note: str,
-    ) -> None:
+    def _record(self, began_s: float, values: dict[str, Any], files: list[StoredFile], skyline: Skyline | None) -> None:
         recorder, stamp = self._context.recorder, self._context.time.stamp(began_s)
         lat, lon = self._navigation.position or (None, None)
-        cameras = {
-            band: {"id": shot.sensor.camera_id, "model": shot.sensor.model, "exposures_s": shot.exposures_s}
-            for band, shot in shots.items()
-        }
-        values = {"number": self._number, "cause": cause, "lat": lat, "lon": lon, "note": note}
-        values |= {"simulated": recorder.simulated_cameras, "cameras": json.dumps(cameras)}
+        values = {**values, "lat": lat, "lon": lon, "simulated": recorder.simulated_cameras}
         cells = skyline_cells(skyline, self._method.label, self.optics.calibration) if skyline else None
         recorder.add(NewCapture(stamp, values, files, cells))
         if cells:
             self.last_skyline = {**cells, "utc_s": stamp.utc_s}
 
 
-def _image_files(stem: str, shots: dict[str, Shot], skyline: Skyline | None) -> Iterator[ImageFile]:
+def _camera_facts(shot: Shot) -> dict[str, Any]:
+    return {"id": shot.sensor.camera_id, "model": shot.sensor.model, "exposures_s": shot.exposures_s}
+
+
+def _image_files(stem: str, shots: dict[str, Shot]) -> Iterator[ImageFile]:
     for band, shot in sorted(shots.items()):
         details = {"knee_log": shot.knee_log, "noise_floor": shot.hdr.noise_floor}
         yield ImageFile(
@@ -162,5 +162,3 @@ def _image_files(stem: str, shots: dict[str, Shot], skyline: Skyline | None) -> 
             yield ImageFile(f"{stem}-raw-{band}/{index:02}.png", "raw", encode_image(frame.pixels, ".png", PNG_OPTIONS))
         if shot.raw:
             yield ImageFile(f"{stem}-raw-{band}/{LISTING}", "raw", listing.encode())
-    if skyline:
-        yield ImageFile(f"{stem}-mask.png", f"mask-{ORIGINAL}", encode_mask(skyline.mask))

@@ -11,6 +11,7 @@ from skyseam.device.daemon.supervisor import wait_for
 from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.nmea import Fix
 from skyseam.drivers.protocols import Link, Pulses
+from skyseam.drivers.sun import sun_position
 from skyseam.services.bearing.live import LiveBearing
 from skyseam.services.bearing.nmea import bearing_sentences
 from skyseam.services.bearing.rows import Bearing
@@ -48,6 +49,11 @@ class Navigation:
     def bearing(self) -> Bearing | None:
         """The latest, unless that is stale."""
         return self._last[0] if self._last and self._context.time.monotonic_s() - self._last[1] < FRESH_S else None
+
+    def sun_elevation_deg(self, ago_s: float = 0.0) -> float | None:
+        """None unless both the time and the place are known."""
+        time = self._context.time
+        return float(sun_position(time.utc_s() - ago_s, *self.position)[1]) if time.is_known and self.position else None
 
     def hear(self, role: str, fix: Fix, arrived_s: float) -> None:
         self.position = fix.lat, fix.lon

@@ -16,6 +16,7 @@ from skyseam.services.places.route import RouteRecogniser
 from skyseam.services.store.reader import DataFolder
 
 IDLE_S = 1.0
+LOOK_S = 90.0  # with the `fast` extra, one frame pays for compiling the walk of the ants
 
 
 class Route:
@@ -43,7 +44,7 @@ class Route:
         while True:
             next_s = context.time.monotonic_s() + context.config.cameras.forward.interval_s
             try:
-                trail = await camera.call("look")
+                trail = await camera.call("look", timeout_s=LOOK_S)
             except DeviceFault:
                 await asyncio.sleep(IDLE_S)
                 continue

@@ -8,12 +8,11 @@ from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.navigation import Navigation
 from skyseam.device.daemon.supervisor import wait_for
 from skyseam.drivers.errors import DeviceFault, describe
-from skyseam.drivers.sun import sun_position
+from skyseam.services.store.slots import SUN_TOO_LOW
 
 LOOK_AT_CLOCK_S = 60.0
 LATEST_START_S = 60.0
 CAPTURE_S = 600.0  # every step of a capture has its own, shorter deadline
-SUN_TOO_LOW = "the sun is too low"
 
 
 class Pause:
@@ -74,13 +73,11 @@ class Schedule:
         self._clock_changed.set()
 
     def _reason_to_skip(self, late_s: float) -> str | None:
-        time, position = self._context.time, self._navigation.position
         if self._pause.left_s():
             return "paused"
-        if time.is_known and position:  # when in doubt, record
-            _, elevation_deg = sun_position(time.utc_s() - late_s, *position)
-            if elevation_deg < self._context.config.capture.min_sun_elevation_deg:
-                return SUN_TOO_LOW
+        sun_deg = self._navigation.sun_elevation_deg(late_s)  # if it is unknown, record
+        if sun_deg is not None and sun_deg < self._context.config.capture.min_sun_elevation_deg:
+            return SUN_TOO_LOW
         if late_s > min(self._interval_s / 2, LATEST_START_S):
             return "missed: the daemon was busy or recovering"
         return None

@@ -8,6 +8,7 @@ from skyseam.device import control
 from skyseam.device.assembly import Assembly
 from skyseam.device.config.schema import Config
 from skyseam.device.daemon.core import Daemon
+from skyseam.device.daemon.memory import return_freed_images
 from skyseam.device.daemon.requests import Requests
 from skyseam.device.daemon.server import serve
 from skyseam.drivers.notify import Notifier
@@ -19,6 +20,7 @@ async def run_service(config: Config) -> str:
     folder, notifier = config.storage.data, Notifier()
     if control.answers(folder):  # the folder's lock says the same, but not while the disk is away
         raise FolderInUse(folder)
+    return_freed_images()
     daemon = Daemon(config, Assembly(config).devices())
     for each in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(each, daemon.stop)

@@ -61,3 +61,13 @@ def encode_image(image: Array, suffix: str, options: Sequence[int] = ()) -> byte
 
 def write_image(path: Path, image: Array, options: Sequence[int] = ()) -> None:
     write_bytes(path, encode_image(image, path.suffix, options))
+
+
+def eight_bit(image: Array) -> Array:
+    """Any depth as an ordinary picture."""
+    if image.dtype == np.uint8:
+        return image
+    if image.dtype.kind == "f":  # linear light, with 1 as white
+        return np.asarray(np.rint(255 * np.nan_to_num(image).clip(0, 1) ** (1 / 2.2)), np.uint8)
+    white = next((level for level in (1023, 4095, 16383) if image.max() <= level), 65535)  # sensors store fewer bits
+    return cv2.convertScaleAbs(image, alpha=255 / white)

@@ -100,7 +100,6 @@ class _Level:
     def __init__(self, uv: Array, green: Array, dark: float, side: int) -> None:
         green_side = round(side * min(green.shape) / min(uv.shape))
         (uv, self._uv_to_full), (green, self._green_to_full) = shrink(uv, side), shrink(green, green_side)
-        self._green = cv2.GaussianBlur(green, (0, 0), 0.8)
         uv = cv2.GaussianBlur(uv, (0, 0), 0.8)
         stride = max(min(uv.shape) // 100, WINDOW_PX // 2)
         windows = np.lib.stride_tricks.sliding_window_view(uv, (WINDOW_PX, WINDOW_PX))[::stride, ::stride]
@@ -110,6 +109,8 @@ class _Level:
         down, across = np.divmod(np.arange(WINDOW_PX**2), WINDOW_PX)
         self._x, self._y = stride * columns[:, None] + across, stride * rows[:, None] + down
         self._uv = _standardised(uv[self._y, self._x])[0]
+        del uv, windows  # at full size, this is the daemon's peak of memory
+        self._green = cv2.GaussianBlur(green, (0, 0), 0.8)
 
     def refine(self, matrix: Array) -> RegistrationFit | None:
         """Gauss-Newton steps from a placement. None if it leaves too little in view."""

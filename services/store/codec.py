@@ -18,14 +18,16 @@ from skyseam.services.skyline.find import Skyline
 
 STEPS = 256
 CLIPPED = 0x8000
+ROWS_AT_ONCE = 64
 # Row differences and Huffman codes alone: searching noise for repeats takes five times as long, and saves 2%.
 PNG_OPTIONS = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY)
 
 
 def encode_log_image(log: Array, clipped: Array, knee_log: float) -> bytes:
-    root = cv2.exp(cv2.addWeighted(log, 0.5, log, 0, -0.5 * knee_log))
-    np.arcsinh(root, out=root)
-    codes = np.rint(np.multiply(root, STEPS, out=root), out=root).astype(np.uint16)
+    codes = np.empty(log.shape, np.uint16)
+    for start in range(0, len(log), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        codes[rows] = np.rint(STEPS * np.arcsinh(np.exp(0.5 * (log[rows] - np.float32(knee_log)))))
     codes[clipped] |= CLIPPED
     return encode_image(codes, ".png", PNG_OPTIONS)
 

@@ -125,8 +125,7 @@ class DataFolder:
 
     def image(self, capture: Capture, band: str = "uv") -> Hdr:
         """Log irradiance on the sensor's own pixels."""
-        path, details = self._checked_file("capture = ? AND kind = ?", (capture.id, band), f"{band} image")
-        return Hdr(*decode_log_image(read_image(path), details["knee_log"]), details["noise_floor"])
+        return load_image(self.path, self._file("capture = ? AND kind = ?", (capture.id, band), f"{band} image"))
 
     def panorama(self, capture: Capture, calibration: Calibration | None = None) -> Panorama:
         """Both bands unwrapped, by the calibration of the capture's skyline unless another is given."""
@@ -140,12 +139,12 @@ class DataFolder:
 
     def mask(self, capture: Capture) -> Array:
         """True for sky, on the panorama's pixels."""
-        path, _ = self._checked_file("capture = ? AND kind = ?", (capture.id, f"mask-{self.edition}"), "mask")
-        return read_image(path) > 0
+        file = self._file("capture = ? AND kind = ?", (capture.id, f"mask-{self.edition}"), "mask")
+        return read_image(_checked(self.path, file)) > 0
 
     def calibration(self, calibration_id: str) -> Calibration:
-        path, _ = self._checked_file("path = ?", (calibration_path(calibration_id),), "calibration")
-        return Calibration.load(path)
+        file = self._file("path = ?", (calibration_path(calibration_id),), "calibration")
+        return Calibration.load(_checked(self.path, file))
 
     def last_calibration(self, given_id: str) -> Calibration | None:
         """The latest that the daemon completed from the one that it was given."""
@@ -210,12 +209,22 @@ class DataFolder:
         """The raw logs of the "outside" or "inside" receiver, oldest first. Each start of the daemon begins one."""
         return sorted((self.path / "nmea").glob(f"*-{role}.nmea"))
 
-    def _checked_file(self, where: str, values: tuple[Any, ...], what: str) -> tuple[Path, dict[str, Any]]:
+    def _file(self, where: str, values: tuple[Any, ...], what: str) -> dict[str, Any]:
         if not (file := self.database.execute(f"SELECT * FROM files WHERE {where} AND NOT deleted", values).fetchone()):
             raise InputError(f"{self.path}: no {what} is stored for {values[0]}")
-        if fault := damage(self.path, file):
-            raise InputError(f"{self.path / file['path']}: {fault}")
-        return self.path / file["path"], json.loads(file["details"])
+        return dict(file)
+
+
+def load_image(folder: Path, file: dict[str, Any]) -> Hdr:
+    """From its row in the catalogue."""
+    details = json.loads(file["details"])
+    return Hdr(*decode_log_image(read_image(_checked(folder, file)), details["knee_log"]), details["noise_floor"])
+
+
+def _checked(folder: Path, file: dict[str, Any]) -> Path:
+    if fault := damage(folder, file):
+        raise InputError(f"{folder / file['path']}: {fault}")
+    return folder / str(file["path"])
 
 
 def calibration_path(calibration_id: str) -> str:

@@ -4,7 +4,7 @@ import math
 import sqlite3
 from dataclasses import dataclass, replace
 
-STORED, UNEXPLAINED = "stored", "no reason recorded"
+STORED, SUN_TOO_LOW, UNEXPLAINED = "stored", "the sun is too low", "no reason recorded"
 EARLY_SHARE = 0.01  # of an interval: the clock's trimming can stamp a capture just before its mark
 
 # Runs that never learnt the time cannot be placed among those that did.

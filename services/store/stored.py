@@ -43,7 +43,7 @@ def catalogue_file(database: sqlite3.Connection, file: StoredFile, capture: int 
     return int(insert(database, "files", row, clause).fetchone()[0])
 
 
-def damage(folder: Path, file: sqlite3.Row) -> str | None:
+def damage(folder: Path, file: sqlite3.Row | Mapping[str, Any]) -> str | None:
     """What is wrong with a catalogued file, if anything. A log may have grown past the part that is catalogued."""
     digest, left = hashlib.sha256(), file["size"]
     try:
