@@ -6,11 +6,13 @@ import cv2
 import numpy as np
 
 from skyseam.drivers.arrays import Array
-from skyseam.services.trail.cues import GREENNESS, NAMES, RIDGE, Cues
+from skyseam.services.trail.cues import BRIGHTNESS, GREENNESS, NAMES, RIDGE, UPRIGHTNESS, WARMTH, Cues
 from skyseam.services.trail.grid import grown, spanned
 
 VERGE_CELLS = 12
 FEWEST_CELLS = 20
+SUN_BRIGHTNESS, SUN_WARMTH = 0.3, 0.08  # the least that sunlight adds
+SAME_GREENNESS, FLAT_UPRIGHTNESS = 0.02, -0.2
 ISLAND_SIZE = (3, 9)  # rows and columns: anything narrower, such as grass between ruts, is part of the trail
 ISLAND_LIKENESS = 0.8  # on a scale from the verge, 0, to the trail, 1
 LEAST_ISLAND_CONTRAST = 2.5  # in log odds between trail and verge
@@ -66,3 +68,15 @@ def learn(cues: Cues, cells: Array, likely: Array) -> Appearance | None:
     if trail is None or verge is None:
         return None
     return Appearance(trail, verge, trail.against(verge, cues.shade))
+
+
+def shadows(cues: Cues, cells: Array) -> Array:
+    """What could be shadows lying flat on these cells' surface, and the ground just beside them.
+
+    A shadow is dimmer and bluer but no greener. Its edge makes the unchanged ground next to it seem rough.
+    """
+    mean = cues.mean(cells).tolist()
+    brighter, greener, warmer = (cues.raw[cue] - mean[cue] for cue in (BRIGHTNESS, GREENNESS, WARMTH))
+    shaded = (brighter < -SUN_BRIGHTNESS) & (warmer < -SUN_WARMTH)
+    unchanged = (np.abs(brighter) < SUN_BRIGHTNESS / 2) & (np.abs(warmer) < SUN_WARMTH / 2)
+    return np.asarray((shaded | unchanged) & (greener < SAME_GREENNESS) & (cues.raw[UPRIGHTNESS] < FLAT_UPRIGHTNESS))

@@ -13,7 +13,7 @@ from skyseam.drivers.arrays import Array
 from skyseam.services.trail.grid import COLUMNS, ROWS, blur, halve, to_grid
 
 NAMES = ("brightness", "greenness", "warmth", "saturation", "roughness", "mottling", "uprightness")
-BRIGHTNESS, GREENNESS = 0, 1
+BRIGHTNESS, GREENNESS, WARMTH, UPRIGHTNESS = 0, 1, 2, 6
 # How much each varies over ordinary ground. It keeps a cue that is flat in one frame from being stretched into noise.
 USUAL_SPREAD = np.array([0.4, 0.06, 0.07, 0.06, 0.4, 0.4, 0.1], np.float32)
 # What stepping from shade into sun does: brighter and warmer, and more or less saturated according to the surface.

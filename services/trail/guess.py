@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skyseam.drivers.arrays import Array
-from skyseam.services.trail.appearance import Appearance, learn
+from skyseam.services.trail.appearance import Appearance, learn, shadows
 from skyseam.services.trail.confidence import CERTAIN, log_odds_of_trail
 from skyseam.services.trail.conspicuity import conspicuity
 from skyseam.services.trail.cues import SHADOW_PROOF, Cues
@@ -23,6 +23,7 @@ FIELD_TIME_STEP = 0.25  # the field forgets half in a frame; the paper's takes e
 LEARNT_SHARE, LOOK_SHARE = 0.6, 0.3
 MOST_EVIDENCE = 2.0  # so that no one patch decides the outline
 SKY_EVIDENCE = -5.0
+SHADOW_EVIDENCE = 0.5  # enough to carry the outline across a shadow, but not up a wall
 BLACK_EVIDENCE = -2.5  # black is smooth and not green, but shows nothing
 NEARNESS_EVIDENCE, MOST_NEARNESS_EVIDENCE = 4.0, 0.2  # for each frame height below NEUTRAL_DEPTH, and in all
 NEUTRAL_DEPTH = 1 / 6  # of the frame, below the horizon. Strong evidence still carries a trail uphill
@@ -51,10 +52,12 @@ def guess_trail(cues: Cues, look: Array, prior: Array, swarm: Swarm, field: Arra
     field = advance(field, swarm.pheromone(maps, field, likeness=maps[0]), FIELD_TIME_STEP)
     cells = outline(evidence, spine=row_middles((field * maps[0]) ** 3), rough=True)
     for last in (False, True):
-        appearance = learn(cues, cells, likely=evidence > prior)
+        likely = evidence > prior
+        appearance = learn(cues, cells, likely)
         if appearance is None:
             return Guess(cells, (), None, field, -CERTAIN)
-        evidence = _capped(appearance.log_odds(cues, LEARNT_SHARE * appearance.weights + LOOK_SHARE * look)) + prior
+        evidence = _capped(appearance.log_odds(cues, LEARNT_SHARE * appearance.weights + LOOK_SHARE * look))
+        evidence = np.where(shadows(cues, cells & likely), np.maximum(evidence, SHADOW_EVIDENCE), evidence) + prior
         # An outline may pinch shut and open again on a wall or a tree, so only its near piece is kept.
         cells = heaviest_blob(outline(evidence, spine=row_middles(cells), rough=not last), _DOWN_FRAME**4)
     branches = fork(evidence, cells) or (cells,)

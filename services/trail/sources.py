@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
-from skyseam.services.files.images import list_images, read_image, refuse_same_stems
+from skyseam.services.files.images import eight_bit, list_images, read_image, refuse_same_stems
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts", ".wmv", ".h264", ".mjpeg"}
@@ -33,7 +32,7 @@ class SourceFrame:
     def read(self) -> Array:
         if self.decoded is not None:
             return self.decoded
-        return _eight_bit(read_image(self.path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH))
+        return eight_bit(read_image(self.path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH))
 
 
 class Images:
@@ -92,12 +91,3 @@ def open_frames(sources: Sequence[Path]) -> Images | Video:
 def _counting_order(path: Path) -> list[str | int]:
     """Name order, but with frame9 before frame10."""
     return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"([0-9]+)", path.name))]
-
-
-def _eight_bit(image: Array) -> Array:
-    if image.dtype == np.uint8:
-        return image
-    if image.dtype.kind == "f":  # linear light, with 1 as white
-        return np.asarray(np.rint(255 * np.nan_to_num(image).clip(0, 1) ** (1 / 2.2)), np.uint8)
-    white = next((level for level in (1023, 4095, 16383) if image.max() <= level), 65535)  # sensors store fewer bits
-    return cv2.convertScaleAbs(image, alpha=255 / white)

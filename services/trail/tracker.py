@@ -52,10 +52,10 @@ class TrailTracker:
         guess = self._best_guess(cues, prior_evidence(cues, self._view.horizon(aspect)))
         confidence = 1 / (1 + math.exp(-min(self._log_odds(guess), CERTAIN) - self._persistence))
         self._persistence = math.copysign(PERSISTENCE_LOG_ODDS, confidence - LEAST_CONFIDENCE)
-        self._field = guess.field
         if guess.appearance is None or confidence < LEAST_CONFIDENCE:
-            self._look = USUAL_LOOK
+            self._field, self._look = np.zeros_like(self._field), USUAL_LOOK
             return Trail(confidence)
+        self._field = guess.field
         self._look = as_strong_as_usual(USUAL_LOOK + REMEMBERED_LOOK * as_strong_as_usual(guess.appearance.weights))
         branches = tuple(Branch.through(cells, self._view, aspect) for cells in guess.branches)
         cells = guess.cells & ~guess.appearance.islands(cues, guess.cells)

@@ -79,6 +79,15 @@ def test_a_white_trail_that_runs_into_a_white_sky_keeps_its_far_end():
     assert not mask[:115].any()
 
 
+def test_a_long_shadow_on_a_white_path_does_not_cut_off_what_lies_beyond():
+    scene = Scene(SNOW, LEAVES, width_m=3)
+    frame, truth = scene.draw()
+    frame[150:166, 130:] = frame[150:166, 130:] * (0.42, 0.35, 0.3)
+    trail = tracker_for(scene).update(frame)
+    assert score(trail, truth).iou > 0.9
+    assert trail.steering_deg == pytest.approx(0, abs=1)
+
+
 def test_two_ruts_are_one_trail_and_a_narrow_strip_between_them_is_part_of_it():
     assert_followed(Scene(width_m=1.6, strip_m=0.12))
 
