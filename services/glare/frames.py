@@ -10,7 +10,7 @@ from PIL import JpegImagePlugin
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Row
-from skyseam.services.files.images import read_image, write_image
+from skyseam.services.files.images import eight_bit, read_image, write_image
 from skyseam.services.glare.features import IMAGE_FEATURES
 from skyseam.services.glare.recognise import BURNT, WORKING_SIDE, Sighting, find_glare
 
@@ -48,12 +48,7 @@ def read_frame(path: Path) -> Array:
         raise InputError(f"{path}: {width}x{height} pixels is too small or too narrow to show glare")
     if scale < 1:
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    if image.dtype.kind == "f":  # linear light, with 1 as white
-        image = np.rint(255 * np.clip(np.nan_to_num(image), 0, 1) ** (1 / 2.2)).astype(np.uint8)
-    elif image.dtype != np.uint8:  # a sensor's 10, 12 or 14 bits may be stored unscaled
-        bits = next((bits for bits in (10, 12, 14) if image.max() < 2**bits), 16)
-        image = cv2.convertScaleAbs(image, alpha=255 / (2**bits - 1))
-    return image
+    return eight_bit(image)
 
 
 def _decoding_flags(path: Path) -> int:
