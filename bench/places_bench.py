@@ -29,7 +29,7 @@ def _frame(rng: np.random.Generator) -> Array:
     for _ in range(400):
         box = (*rng.integers(0, (640, 360)).tolist(), *rng.integers(8, 80, 2).tolist())
         cv2.rectangle(image, box, rng.integers(0, 256, 3).tolist(), cv2.FILLED)
-    return image
+    return np.clip(rng.normal(image, 3), 0, 255).astype(np.uint8)
 
 
 def _map_of(views: list[Description], places: int) -> PlaceMap:

@@ -110,6 +110,6 @@ def _patches(grids: Array, step: int) -> Array:
     patches = np.empty((len(_COARSE_WAVES), strips.shape[1], across.shape[1]), np.float32)
     for component, (wave_down, wave_across) in zip(patches, _COARSE_WAVES, strict=True):
         np.matmul(strips[wave_down], across[wave_across].T, out=component)
-    patches = patches.reshape(len(_COARSE_WAVES) * channels, -1)
-    patches *= 1 / lengths(patches.T)
-    return np.asarray(patches.reshape(len(patches), count, -1))
+    vectors = patches.reshape(len(_COARSE_WAVES) * channels, -1)
+    vectors *= 1 / lengths(vectors.T)
+    return np.asarray(vectors.reshape(len(vectors), count, -1))

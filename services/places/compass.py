@@ -9,8 +9,10 @@ from skyseam.drivers.arrays import Array, column_azimuths_deg, wrap_deg
 COLUMNS = 720
 SIGNATURE_HARMONICS = 32
 TRUSTED_CONFIDENCE = 0.6  # unrelated skylines stay below this
-_DETAIL_BLUR_DEG = 0.6
+_DETAIL_BLUR_DEG = 0.4
+_EDGE_BLUR_DEG = 2.5
 _TREND_BLUR_DEG = 12.0
+_OBJECT_WIDTH_DEG = 2.0
 _FAINT_RELIEF_DEG = 0.1  # extraction noise alone gives a flat horizon about this much
 _LEAST_KNOWN_SHARE = 0.25
 _LEAST_CONFIDENCE = 0.2  # of a column
@@ -65,13 +67,19 @@ def signature(elevation_deg: Array) -> Array:
     return np.asarray(np.sqrt(amplitude * harmonics), np.float32)
 
 
-def landmarks(elevation_deg: Array) -> Array:
+def landmarks(elevation_deg: Array, trend_deg: float = _TREND_BLUR_DEG) -> Array:
     """The steps and peaks of a skyline, in degrees, squashed so that one tall or false object cannot rule."""
     known, shape = np.isfinite(elevation_deg), relief(elevation_deg)
-    cover = np.maximum([_blurred(known, _DETAIL_BLUR_DEG), _blurred(known, _TREND_BLUR_DEG)], 1e-3)
-    detail = known * (_blurred(shape, _DETAIL_BLUR_DEG) / cover[0] - _blurred(shape, _TREND_BLUR_DEG) / cover[1])
+    cover = np.maximum([_blurred(known, _DETAIL_BLUR_DEG), _blurred(known, trend_deg)], 1e-3)
+    detail = known * (_blurred(shape, _DETAIL_BLUR_DEG) / cover[0] - _blurred(shape, trend_deg) / cover[1])
     usual = 2 * np.abs(detail).mean() + _FAINT_RELIEF_DEG
     return np.asarray(usual * np.arcsinh(detail / usual))
+
+
+def has_landmarks(marks: Array) -> bool:
+    """Whether `landmarks` are of real objects, which are wider than the noise of a flat or badly found skyline."""
+    shared = marks @ np.roll(marks, round(_OBJECT_WIDTH_DEG * len(marks) / 360))
+    return bool(shared > 0.25 * (marks @ marks + _FAINT_RELIEF_DEG**2 * len(marks)))
 
 
 def _blurred(values: Array, sigma_deg: float) -> Array:
@@ -92,12 +100,17 @@ def rotation_between(first_deg: Array, second_deg: Array) -> Rotation:
 
     Confidence is the share of the way from the next best turn to a perfect fit that the best turn goes.
     """
-    fit = correlations(*(landmarks(resampled(skyline, COLUMNS)) for skyline in (first_deg, second_deg)))
+    skylines = [resampled(skyline, COLUMNS) for skyline in (first_deg, second_deg)]
+    fit = correlations(*(landmarks(skyline) for skyline in skylines))
     best = int(fit.argmax())
     if fit[best] < 1e-6:
         return Rotation(None, 0.0)
-    before, after = np.roll(fit, 1), np.roll(fit, -1)
-    fraction = 0.5 * (before[best] - after[best]) / (before[best] - 2 * fit[best] + after[best] - 1e-12)
-    other_peaks = (fit >= before) & (fit >= after) & (np.arange(COLUMNS) != best)
+    other_peaks = (fit >= np.roll(fit, 1)) & (fit >= np.roll(fit, -1)) & (np.arange(COLUMNS) != best)
     rival = fit[other_peaks].max(initial=0.0)
-    return Rotation(wrap_deg(float(best + fraction) * 360 / COLUMNS), float((fit[best] - rival) / (1 - rival)))
+
+    # Broad shapes find the right peak; sharp edges say where its top is.
+    sharp = fit + correlations(*(landmarks(skyline, _EDGE_BLUR_DEG) for skyline in skylines))
+    top = best - 2 + int(sharp.take(range(best - 2, best + 3), mode="wrap").argmax())
+    before, peak, after = sharp.take([top - 1, top, top + 1], mode="wrap")
+    fraction = np.clip(0.5 * (after - before) / max(2 * peak - before - after, 1e-12), -0.5, 0.5)
+    return Rotation(wrap_deg(float(top + fraction) * 360 / COLUMNS), float((fit[best] - rival) / (1 - rival)))

@@ -76,7 +76,7 @@ FRAMES = Kind(
     ),
     _LAYOUT,
     _patch_strength,
-    0.02,
+    0.035,
 )
 PANORAMAS = Kind(
     (

@@ -53,13 +53,13 @@ class Matches:
 
 
 def match_traversal(places: PlaceMap, queries: PlaceMap, settings: Settings) -> Matches:
-    return _match(places, queries, np.full(len(queries), len(places)), settings)
+    return _match(places, queries, stops(places), np.full(len(queries), len(places)), settings)
 
 
 def close_loops(frames: PlaceMap, settings: Settings, recent_views: int = RECENT_VIEWS) -> Matches:
     """Each frame among those well behind it. A stop counts as one view, so that standing still closes no loop."""
     views = stops(frames)
-    return _match(frames, frames, np.searchsorted(views, views - recent_views, side="right"), settings)
+    return _match(frames, frames, views, np.searchsorted(views, views - recent_views, side="right"), settings)
 
 
 def compare_traversal(
@@ -71,6 +71,8 @@ def compare_traversal(
 ) -> dict[int, Candidates]:
     """Each query that `among` lists, with those places. By default every query with every place."""
     places.check_fits(queries.description(0))
+    # Once glibc has freed a block this large, it keeps each search's scratch arrays and spares a quarter of the time.
+    np.empty(30_000_000, np.uint8)
     mean = None if queries is places else queries.mean_like(places)
     open_to = dict.fromkeys(range(len(queries)), np.arange(len(places))) if among is None else among
     return {
@@ -97,19 +99,30 @@ def merits(found: Mapping[int, Candidates], weights: Array) -> list[Array]:
     return [merit - handicap[each.places] for merit, each in zip(standard, found.values(), strict=True)]
 
 
-def _match(places: PlaceMap, queries: PlaceMap, counts: Array, settings: Settings) -> Matches:
+def _match(places: PlaceMap, queries: PlaceMap, stop_numbers: Array, counts: Array, settings: Settings) -> Matches:
     """Each query among the first so many places."""
-    asked, weights = np.flatnonzero(counts), places.kind.prior_weights()
+    asked, prior = np.flatnonzero(counts), places.kind.prior_weights()
     if not len(asked):
-        return Matches(asked, asked, np.zeros(0), np.zeros(0, bool), weights, learnt=False)
+        return Matches(asked, asked, np.zeros(0), np.zeros(0, bool), prior, learnt=False)
+
+    def leads_of(found: Mapping[int, Candidates], chosen: Array) -> Array:
+        pairs = zip(found.values(), chosen, strict=True)
+        return np.array([lead_over_rivals(places, *pair, settings.tolerance, stop_numbers) for pair in pairs])
+
     # In a sequence the pace chooses within a stop, whose frames would otherwise crowd all else off the short list.
-    stop_numbers = stops(places) if settings.in_order else np.arange(len(places))
-    stand_in = stand_ins(stop_numbers)
+    stand_in = stand_ins(stop_numbers) if settings.in_order else np.arange(len(places))
     distinct = np.unique(stand_in)
-    among = {query: distinct[: stop_numbers[counts[query] - 1] + 1] for query in asked.tolist()}
+    among = {query: distinct[: np.searchsorted(distinct, stand_in[counts[query] - 1]) + 1] for query in asked.tolist()}
     found = compare_traversal(places, queries, settings, among)
-    learnt = _learn(places, found, settings, only_sure=queries is places) if settings.weights is None else None
-    weights = next(each for each in (settings.weights, learnt, weights) if each is not None)
+
+    teachers = found if settings.weights is None else {}
+    if teachers and queries is places:  # on one traversal most frames are no revisit, and would teach false matches
+        sure = score_of(leads_of(found, choose_places(found, prior))) >= ACCEPTED_SCORE
+        teachers = {query: found[query] for query in asked[sure].tolist()}
+    learnt = (
+        learn_weights(Pairs.of(teachers), settings.index, settings.tolerance, settings.in_order) if teachers else None
+    )
+    weights = next(each for each in (settings.weights, learnt, prior) if each is not None)
 
     if settings.in_order:
         gait = gaits(queries)[asked]
@@ -125,20 +138,9 @@ def _match(places: PlaceMap, queries: PlaceMap, counts: Array, settings: Setting
         }
         found = compare_traversal(places, queries, settings, among, near)
         chosen = path(found)
-        leads = supported(_leads(places, found, stand_in[chosen], settings.tolerance), stop_numbers[chosen])
+        leads = supported(leads_of(found, stand_in[chosen]), stop_numbers[chosen])
     else:
         chosen = choose_places(found, weights)
-        leads = _leads(places, found, chosen, settings.tolerance)
+        leads = leads_of(found, chosen)
     scores = score_of(leads)
     return Matches(asked, chosen, scores, scores >= settings.threshold, weights, learnt is not None)
-
-
-def _learn(places: PlaceMap, found: dict[int, Candidates], settings: Settings, only_sure: bool) -> Array | None:
-    if only_sure:  # on one traversal most frames are no revisit, and would teach false matches
-        scores = score_of(_leads(places, found, choose_places(found, places.kind.prior_weights()), settings.tolerance))
-        found = {query: found[query] for query, score in zip(found, scores, strict=True) if score >= ACCEPTED_SCORE}
-    return learn_weights(Pairs.of(found), settings.index, settings.tolerance, settings.in_order) if found else None
-
-
-def _leads(places: PlaceMap, found: Mapping[int, Candidates], chosen: Array, tolerance: int) -> Array:
-    return np.array([lead_over_rivals(places, *pair, tolerance) for pair in zip(found.values(), chosen, strict=True)])

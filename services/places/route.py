@@ -11,7 +11,7 @@ import numpy as np
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
 from skyseam.services.optics.panorama import Panorama
-from skyseam.services.places.compass import rotation_between
+from skyseam.services.places.compass import has_landmarks, rotation_between
 from skyseam.services.places.descriptors import Description, describe_panorama
 from skyseam.services.places.evidence import ACCEPTED_SCORE, TOLERANCE, lead_over_rivals, score_of
 from skyseam.services.places.features import panorama_resemblance
@@ -75,8 +75,8 @@ class RouteRecogniser:
     ) -> Sighting:
         """Column 0 is the vehicle's nose. `heading_deg` is stored with a new place, and never used to find one."""
         view = describe_panorama(panorama, elevation_deg, confidence)
-        if not view["landmarks"].any():
-            return Sighting()  # dark, fogged or covered: neither a place nor a sign of movement
+        if not has_landmarks(view["landmarks"].astype(float)):
+            return Sighting()  # dark, fogged, covered or featureless: neither a place nor a sign of movement
         newest = np.arange(max(len(self.map) - min(len(self._recent_s), _RECENT_PLACES), 0), len(self.map))
         if (still_at := _same_spot(self.map, view, newest)) is not None:
             self._recent_s[still_at - len(self.map)] = time_s

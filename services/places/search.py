@@ -62,21 +62,26 @@ def likeness(places: PlaceMap, place: int, others: Array) -> Array:
 
 
 def _centred(places: PlaceMap, view: Description, mean: Description | None = None) -> Description:
-    return {
-        f.descriptor: view[f.descriptor].astype(np.float32)
-        - ((mean[f.descriptor] if mean else places.mean(f.descriptor)) if f.centred else 0)
-        for f in places.kind.features
-    }
+    centred = {}
+    for name, feature in {each.descriptor: each for each in places.kind.features}.items():
+        usual = mean[name] if mean else places.mean(name)
+        centred[name] = _unusual(feature, view[name][None], usual)[0] if feature.compare else view[name] - usual
+    return centred
 
 
 def _similarity(places: PlaceMap, feature: Feature, centred: Description, chosen: Array | slice) -> Array:
     name = feature.descriptor
     if feature.compare is None:
         return places.cosines(name, feature.probes(centred) if feature.probes else centred[name][None], chosen)
-    references = places[name][chosen].astype(np.float32)
+    return feature.compare(centred[name], _unusual(feature, places[name][chosen], places.mean(name)))
+
+
+def _unusual(feature: Feature, grids: Array, mean: Array) -> Array:
+    """Grids less as much of the mean as each holds. Less all of it, two blank views would match perfectly."""
+    flat, usual = grids.reshape(len(grids), -1).astype(np.float32), mean.ravel()
     if feature.centred:
-        references -= places.mean(name)
-    return feature.compare(centred[name], references)
+        flat -= np.clip(flat @ usual / (usual @ usual + 1e-6), 0, 1)[:, None] * usual
+    return flat.reshape(grids.shape)
 
 
 def _largest(values: Array, count: int) -> Array:

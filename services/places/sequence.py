@@ -18,7 +18,8 @@ _PACE_ROUNDS = 4
 _WINDOW, _OVERLAP = 256, 64  # frames decoded together, and the context on either side
 _SUPPORT = 5  # the places on each side that bear a match out
 _SUPPORT_GAIN = 3.0  # their mean lead counts as a single lead this many times as large
-_MOST_SUPPORT = 0.8  # so that one strong match cannot carry its neighbours
+_UNSUPPORTED = 0.5  # the share of its lead that a match keeps when its neighbours do not agree
+_MOST_SUPPORT = 0.6  # so that one strong match cannot carry its neighbours
 _UNCHANGED = (0.9, 0.75)  # at a stop, the least cosine with the frame before and, as the light drifts, with its first
 
 
@@ -109,7 +110,7 @@ def _smooth(likelihood: Array, paces: Array, jumps: Array) -> tuple[Array, Array
 
 
 def supported(leads: Array, path: Array) -> Array:
-    """Leads raised by their neighbours along the route. Staying at one place, or jumping about, bears nothing out."""
+    """Leads raised or lowered by their neighbours along the route. Staying put, or jumping about, bears nothing out."""
     visit = np.cumsum(np.diff(path, prepend=-1) != 0) - 1
     of_visit = np.minimum(np.bincount(visit, leads) / np.bincount(visit), _MOST_SUPPORT)
     steps = abs(np.diff(path[np.unique(visit, return_index=True)[1]]))
@@ -118,7 +119,7 @@ def supported(leads: Array, path: Array) -> Array:
     for stretch in np.split(of_visit, jumps):
         means = np.convolve(stretch, np.full(_SUPPORT, 1 / _SUPPORT))
         support.append(np.minimum(means[: len(stretch)], means[_SUPPORT - 1 :]))  # from behind and from ahead
-    return np.asarray(np.maximum(leads, _SUPPORT_GAIN * np.concatenate(support)[visit] * (leads > 0)))
+    return np.asarray(np.maximum(_UNSUPPORTED * leads, _SUPPORT_GAIN * np.concatenate(support)[visit] * (leads > 0)))
 
 
 def _peak(belief: Array) -> int:

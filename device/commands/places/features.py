@@ -1,5 +1,6 @@
 """`skyseam places features`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -19,6 +20,7 @@ from skyseam.services.places.reading import Reader
 @click.argument("references", type=EXISTING)
 @click.argument("queries", type=EXISTING)
 @click.option("--out", type=NEW_FILE, help="The same table as CSV, which `match --weights` reads.")
+@options.sequence_option
 @options.settings_options
 @options.truth_option
 @options.aligned_option
@@ -30,6 +32,7 @@ def features(
     references: Path,
     queries: Path,
     out: Path | None,
+    sequence: bool,
     settings: Settings,
     truth: Path | None,
     aligned: bool,
@@ -41,7 +44,9 @@ def features(
     """Rate each feature and their best sum on two traversals, and learn the weights with or without labels."""
     known, asked = reader.read([references], extras), reader.read([queries], query_extras)
     right = options.read_truth(truth, aligned, known, asked, settings.tolerance)
-    rows = rate_features(known.places, asked.places, settings, right, use_labels=not unlabelled)
+    rows = rate_features(
+        known.places, asked.places, replace(settings, in_order=sequence), right, use_labels=not unlabelled
+    )
     if out:
         write_rows(out, list(rows[0]), rows)
     return {

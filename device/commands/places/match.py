@@ -30,6 +30,7 @@ _threshold_option = click.option(
 @click.argument("queries", type=EXISTING)
 @_out_option
 @_picture_option
+@options.sequence_option
 @options.settings_options
 @_threshold_option
 @_weights_option
@@ -43,6 +44,7 @@ def match(
     queries: Path,
     out: Path,
     picture: Path | None,
+    sequence: bool,
     settings: Settings,
     threshold: float,
     weights: Path | None,
@@ -55,15 +57,16 @@ def match(
     """Find the place of each of QUERIES among REFERENCES. Each is a folder, an image or a saved map."""
     known, asked = reader.read([references], extras), reader.read([queries], query_extras)
     right = options.read_truth(truth, aligned, known, asked, settings.tolerance)
-    matches = match_traversal(known.places, asked.places, _adjusted(settings, threshold, weights, known))
+    matches = match_traversal(known.places, asked.places, _adjusted(settings, sequence, threshold, weights, known))
     return _report(known, asked, matches, right, out, picture) | {"failed": known.failed + asked.failed}
 
 
-@command("skyseam places loops drive/ --sequence --out loops.csv --picture loops.png")
+@command("skyseam places loops drive/ --out loops.csv --picture loops.png")
 @click.argument("frames", type=EXISTING, nargs=-1, required=True)
 @_out_option
 @_picture_option
 @click.option("--recent", type=click.IntRange(1), default=RECENT_VIEWS, help="Views back that close no loop.")
+@click.option("--single", is_flag=True, help="Judge each frame alone. Finds brief crossings, and more false loops.")
 @options.settings_options
 @_threshold_option
 @_weights_option
@@ -75,6 +78,7 @@ def loops(
     out: Path,
     picture: Path | None,
     recent: int,
+    single: bool,
     settings: Settings,
     threshold: float,
     weights: Path | None,
@@ -85,7 +89,7 @@ def loops(
     """Find where one traversal, FRAMES in travel order, comes back to a place. A stop counts as one view."""
     route = reader.read(frames, extras)
     right = options.read_truth(truth, False, route, route, settings.tolerance)
-    matches = close_loops(route.places, _adjusted(settings, threshold, weights, route), recent)
+    matches = close_loops(route.places, _adjusted(settings, not single, threshold, weights, route), recent)
     return _report(route, route, matches, right, out, picture) | {"failed": route.failed}
 
 
@@ -104,8 +108,9 @@ def make_map(sources: tuple[Path, ...], out: Path, extras: tuple[Path, ...], rea
     return {"places": len(route.places), "added": added, "out": out, "failed": route.failed}
 
 
-def _adjusted(settings: Settings, threshold: float, weights: Path | None, known: Traversal) -> Settings:
-    return replace(settings, threshold=threshold, weights=read_weights(weights, known.places.kind) if weights else None)
+def _adjusted(settings: Settings, in_order: bool, threshold: float, weights: Path | None, known: Traversal) -> Settings:
+    given = read_weights(weights, known.places.kind) if weights else None
+    return replace(settings, in_order=in_order, threshold=threshold, weights=given)
 
 
 def _report(

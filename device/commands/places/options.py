@@ -28,6 +28,7 @@ query_extra_option = click.option(
     multiple=True,
     help="The same for the queries, in the same order.",
 )
+sequence_option = click.option("--sequence", is_flag=True, help="The queries are in travel order, at any pace.")
 truth_option = click.option("--truth", type=EXISTING_FILE, help="A table of query,reference to measure against.")
 aligned_option = click.option(
     "--aligned", is_flag=True, help="The truth is that query i shows the place of reference i."
@@ -50,16 +51,15 @@ def reader_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
 def settings_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
     """Passes `settings`."""
 
-    @click.option("--sequence", is_flag=True, help="The frames are in travel order, at any pace.")
     @click.option(
         "--tolerance", type=click.IntRange(0, 10_000), default=TOLERANCE, help="Frames either side that are one place."
     )
     @click.option("--index", type=_index, default="bhattacharyya", metavar="NAME", help=f"To maximise: {_INDEX_NAMES}.")
     @click.option("--shortlist", type=click.IntRange(8, 1000), default=SHORTLIST, help="Candidates compared in full.")
     @functools.wraps(function)
-    def gather(sequence: bool, tolerance: int, index: Index, shortlist: int, **arguments: Any) -> Summary:
+    def gather(tolerance: int, index: Index, shortlist: int, **arguments: Any) -> Summary:
         bar = functools.partial(progress, unit="queries")
-        settings = Settings(in_order=sequence, index=index, tolerance=tolerance, shortlist=shortlist, progress=bar)
+        settings = Settings(index=index, tolerance=tolerance, shortlist=shortlist, progress=bar)
         return function(settings=settings, **arguments)
 
     return gather
