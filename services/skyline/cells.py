@@ -7,7 +7,7 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 
-USUAL_COUNT = 18_000
+USUAL_COUNT = 15_000
 FEWEST_ACROSS = 4
 WIDER_WEIGHT = 0.05  # of each coarser level in `extend`, so that it counts only where the finer one is empty
 
@@ -65,9 +65,8 @@ def lowest(image: Array, side: int) -> Array:
 
 def joined(mask: Array, seeds: Array, connectivity: int = 8) -> Array:
     """The regions of a mask that hold a seed."""
-    labels: Array
-    count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
-    kept = np.zeros(count, bool)
+    count, found = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
+    kept, labels = np.zeros(count, bool), np.asarray(found, np.int32)
     kept[labels[seeds & mask]] = True
     return np.asarray(kept.take(labels))
 

@@ -9,14 +9,18 @@ from skyseam.drivers.arrays import Array
 from skyseam.services.skyline.cells import Cells, highest, lowest, rank
 from skyseam.services.skyline.view import View
 
-FLOOR = 3.5  # this far below the sky, detail is noise and stray light
+FLOOR = 3.0  # this far below the sky, detail is noise and stray light
 CEILING = 3.0  # this far above it lie only the sun, its flare and lamps
 USUAL_NOISE = 0.04  # the slope that noise may give a pixel before all contrast is trusted less
 MOST_NOISE = 0.15
-PHOTO_DEG_PER_PX = 0.1
+LEAFY_PATCHES = 0.3  # no sky differs by this much from cell to cell
+NIGHT_TRUST, NIGHT_SIGNAL = 0.7, 2.5  # it is night if the sky is this grainy, or this near to the noise floor
+USUAL_DEG_PER_PX, WIDEST_PHOTO_DEG = 0.1, 80.0
 BRIGHTENING_WEIGHT = 0.3  # the top of a cloud is sharp too, but it is brighter than what lies above it
-HORIZON_MARGIN = 0.01
-BOTTOM = 0.97
+ZENITH_DEG = 55.0  # from here up, a panorama looks nearly straight up
+FAR_HILLS_DEG, MOST_LEAN_DEG = 7.0, 8.0
+# As shares of the height, from the top:
+TOP, BOTTOM, HORIZON_MARGIN = 0.04, 0.97, 0.005
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Cues:
     cells: Cells
     # For each pixel:
     level: Array  # UV against the bright part of the sky
-    tint: Array  # UV against green
+    tint: Array  # UV against green, each on its own scale, so that neither camera's gain matters
     clipped: Array
     # For each cell:
     cell_level: Array
@@ -32,13 +36,16 @@ class Cues:
     edge: Array  # the steepest slope of the level
     texture: Array  # its mean slope
     outline: Array  # the steepest slope that is sharp, and darkens downward, as an outline does
-    too_low: Array  # True where there can be no sky
+    too_low: Array  # True under the horizon, and along the bottom
+    far_too_low: Array  # True where not even a leaning mast would show sky
     open_depth: float  # down to here, the view looks nearly straight up
     far_rows: slice | None  # the rows of pixels just above the horizon, where distant hills stand
-    panoramic: bool
+    has_horizon: bool
+    is_night: bool
 
 
 def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
+    """`deg_per_px` is known for a panorama. The view must fill the cells exactly."""
     height = len(view.uv)
     bright = rank(view.uv[: height // 2 : 4, ::4], 0.8)
     level = _compressed(view.uv - bright)
@@ -50,37 +57,50 @@ def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
         only_in_green = highest(view.clipped, 3) & green_darkens & (green_slope > slope)
         slope, darkens = np.where(only_in_green, green_slope, slope), darkens | only_in_green
 
-    edge = cells.peak(slope)
-    trust = 1 / float(np.hypot(1, min(rank(edge[: len(edge) // 3], 0.2), MOST_NOISE) / USUAL_NOISE))
+    cell_level, edge = cells.mean(level), cells.peak(slope)
+    trust = 1 / float(np.hypot(1, _noise(cell_level, edge) / USUAL_NOISE))
     # A cloud's edge is soft, so it is steeper in coarser pixels. An outline is a step in any.
-    weight = trust * (PHOTO_DEG_PER_PX / (deg_per_px or PHOTO_DEG_PER_PX)) ** 0.5
+    pixel_deg = deg_per_px or min(WIDEST_PHOTO_DEG / max(level.shape), USUAL_DEG_PER_PX)
+    weight = trust * (USUAL_DEG_PER_PX / pixel_deg) ** 0.5
     sharp = slope - 0.9 * highest(lowest(slope, 5), 5)
     sharp *= np.float32(BRIGHTENING_WEIGHT) + np.float32(1 - BRIGHTENING_WEIGHT) * darkens
     level *= trust
     tint *= trust
 
-    lowest_sky, open_depth, far_rows = BOTTOM, 0.04, None
+    overhead = rank(view.uv[: height // 8 : 2, ::4], 0.95)
+    is_dim = view.noise_floor is not None and overhead < view.noise_floor + NIGHT_SIGNAL
+    lowest_sky, lean, open_depth, far_rows = BOTTOM, 0.0, TOP, None
     if view.horizon_row is not None:
         lowest_sky = min(view.horizon_row / height + HORIZON_MARGIN, BOTTOM)
         if deg_per_px:
-            open_depth = max((view.horizon_row - 55 / deg_per_px) / height, open_depth)
-            first = int(np.clip(view.horizon_row - 7 / deg_per_px, 0, height - 1))
+            open_depth = max((view.horizon_row - ZENITH_DEG / deg_per_px) / height, open_depth)
+            lean = MOST_LEAN_DEG / deg_per_px / height
+            first = int(np.clip(view.horizon_row - FAR_HILLS_DEG / deg_per_px, 0, height - 1))
             far_rows = slice(first, height)
     return Cues(
         cells,
         level,
         tint,
         view.clipped,
-        cell_level=cells.mean(level),
+        cell_level=trust * cell_level,
         cell_tint=cells.mean(tint),
         edge=weight * edge,
         texture=weight * cells.mean(slope),
         outline=weight * cells.peak(sharp),
         too_low=np.broadcast_to(cells.depth > lowest_sky, cells.shape),
+        far_too_low=np.broadcast_to(cells.depth > min(lowest_sky + lean, BOTTOM), cells.shape),
         open_depth=open_depth,
         far_rows=far_rows,
-        panoramic=deg_per_px is not None,
+        is_night=trust < NIGHT_TRUST or is_dim,
+        has_horizon=view.horizon_row is not None,
     )
+
+
+def _noise(cell_level: Array, edge: Array) -> float:
+    """The slope in the calmest cells near the top, as far as it averages away. That of leaves overhead does not."""
+    top = len(edge) // 3
+    patchiness = rank(abs(cell_level - cv2.blur(cell_level, (9, 9)))[:top], 0.5)
+    return min(rank(edge[:top], 0.2), MOST_NOISE) * float(np.clip(2 - 2 * patchiness / LEAFY_PATCHES, 0, 1))
 
 
 def _compressed(log: Array) -> Array:

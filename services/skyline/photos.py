@@ -1,5 +1,6 @@
 """Image files as log irradiance. Blue stands in for UV."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -9,7 +10,6 @@ from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
 from skyseam.services.files.images import read_image
 from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
-from skyseam.services.optics.panorama import Panorama
 from skyseam.services.skyline.cells import rank
 from skyseam.services.skyline.view import View
 
@@ -22,13 +22,7 @@ LARGEST_LOG = 60.0
 def read_view(path: Path, projection: str = "flat", encoding: str = "auto") -> View:
     """A flat photo or a panorama, at the file's size."""
     view = decode(read_image(path), path, encoding)
-    return as_panorama(view, *usual_elevations_deg(view)) if projection == "panorama" else view
-
-
-def read_panorama(path: Path) -> Panorama:
-    view = read_view(path)
-    bottom_deg, top_deg = usual_elevations_deg(view)
-    return Panorama(view.uv, view.green, view.valid, view.clipped, top_deg, bottom_deg, view.noise_floor)
+    return as_panorama(view) if projection == "panorama" else view
 
 
 def decode(image: Array, path: Path, encoding: str = "auto") -> View:
@@ -63,9 +57,11 @@ def usual_elevations_deg(view: View) -> tuple[float, float]:
     return -min(span_deg / 2, 90), min(span_deg / 2, 90)
 
 
-def as_panorama(view: View, bottom_deg: float, top_deg: float) -> View:
-    horizon_row = len(view.uv) * top_deg / (top_deg - bottom_deg)
-    return View(view.uv, view.green, view.valid, view.clipped, True, horizon_row, view.noise_floor)
+def as_panorama(view: View, elevations_deg: tuple[float, float] | None = None) -> View:
+    """Without elevations, the horizon is known only in a whole sphere and in the instrument's strip."""
+    bottom_deg, top_deg = elevations_deg or usual_elevations_deg(view)
+    is_known = elevations_deg or bottom_deg == BOTTOM_DEG or top_deg > 89
+    return replace(view, wraps=True, horizon_row=len(view.uv) * top_deg / (top_deg - bottom_deg) if is_known else None)
 
 
 def reduced(view: View, most_pixels: int) -> View:

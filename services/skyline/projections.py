@@ -52,7 +52,7 @@ def upright(image: View, projection: Projection) -> Upright:
         return Upright(small, enlarge)
     if projection.kind == "panorama":
         elevations_deg = projection.elevations_deg or usual_elevations_deg(image)
-        return Upright(as_panorama(small, *elevations_deg), enlarge, elevations_deg)
+        return Upright(as_panorama(small, projection.elevations_deg), enlarge, elevations_deg)
     if projection.circle:
         (x, y, radius), scale = projection.circle, small.uv.shape[1] / image.uv.shape[1]
         circle = (x + 0.5) * scale - 0.5, (y + 0.5) * scale - 0.5, radius * scale
@@ -84,7 +84,7 @@ def _unrolled(image: View, circle: Circle) -> View:
     distance, angle = (np.arange(rows)[:, None] + 0.5) * radius / rows, np.radians(column_azimuths_deg(4 * rows))
     x, y = centre_x - distance * np.sin(angle), centre_y - distance * np.cos(angle)
     view = image.resampled(lambda plane: sample(plane, x, y))
-    return as_panorama(replace(view, valid=view.valid & within(image.uv.shape, x, y, -0.5)), 0.0, 90.0)
+    return as_panorama(replace(view, valid=view.valid & within(image.uv.shape, x, y, -0.5)), (0.0, 90.0))
 
 
 def _rolled(mask: Array, circle: Circle, shape: tuple[int, ...]) -> Array:
