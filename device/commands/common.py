@@ -34,6 +34,7 @@ def command(
     def decorate(function: Callable[..., Summary]) -> click.Command:
         @functools.wraps(function)
         def run(as_json: bool, **arguments: Any) -> None:
+            _refuse_what_is_no_number(click.get_current_context())
             _refuse_to_overwrite_input(click.get_current_context())
             summary = _plain(function(**arguments))
             if as_json:
@@ -108,6 +109,16 @@ def _plain(value: Any) -> Any:
 
 def _epilog(example: str) -> str:
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in example.splitlines())
+
+
+def _refuse_what_is_no_number(context: click.Context) -> None:
+    """click takes "nan" for a number, and in range."""
+    for parameter in context.command.params:
+        value = context.params.get(parameter.name or "")
+        if any(
+            isinstance(each, float) and math.isnan(each) for each in (value if isinstance(value, tuple) else [value])
+        ):
+            raise click.BadParameter("nan is not a number", context, parameter)
 
 
 def _refuse_to_overwrite_input(context: click.Context) -> None:

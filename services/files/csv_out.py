@@ -1,12 +1,13 @@
 """Writing CSV: ISO times, empty cells for unknowns, and text that stays text in a spreadsheet."""
 
-import csv
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from pydantic_core import to_json
 
 from skyseam.drivers.arrays import Array
 from skyseam.services.files.whole import writing
@@ -14,6 +15,7 @@ from skyseam.services.files.whole import writing
 Columns: TypeAlias = Mapping[str, Array | Sequence[Any]]
 ROWS_AT_ONCE = 5000
 STREAMED_ROWS_AT_ONCE = 256
+_NEEDS_QUOTES = re.compile(r'[",\n]')
 
 
 def write_table(path: Path, columns: Columns) -> int:
@@ -32,13 +34,14 @@ def write_chunks(path: Path, header: Sequence[str], chunks: Iterable[Columns]) -
     """The same from a stream of blocks of columns."""
     count = 0
     with writing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_cell, header))
+        file.write(",".join(map(_cell, header)) + "\n")
         for chunk in chunks:
             length = len(chunk[header[0]])
             for start in range(0, length, ROWS_AT_ONCE):
                 cells = [_cells(name, chunk[name][start : start + ROWS_AT_ONCE]) for name in header]
-                writer.writerows(zip(*cells, strict=True))
+                # Several times as fast as the csv module, which looks at every character of every number.
+                lines = map(",".join, zip(*cells, strict=True)) if len(cells) > 1 else [c or '""' for c in cells[0]]
+                file.write("\n".join(lines) + "\n")
             count += length
     return count
 
@@ -49,23 +52,28 @@ def iso_times(utc_s: Array) -> list[str]:
     return list(np.where(known, np.datetime_as_string(stamps, timezone="UTC"), "").tolist())
 
 
-def _cells(name: str, values: Array | Sequence[Any]) -> list[Any]:
-    is_numeric = isinstance(values, np.ndarray) and values.dtype.kind in "fiu"
-    if name == "time" and (is_numeric or not any(isinstance(value, str) for value in values)):
+def _cells(name: str, values: Array | Sequence[Any]) -> list[str]:
+    kind = values.dtype.kind if isinstance(values, np.ndarray) else "O"
+    if name == "time" and (kind in "fiu" or not any(isinstance(value, str) for value in values)):
         return iso_times(np.array(values, dtype=float))
     decimals = 8 if name in ("lat", "lon") else 6
-    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        rounded = values.astype(float).round(decimals) + 0.0  # which turns -0.0 into 0.0
-        return list(np.where(np.isfinite(values), rounded.astype(object), "").tolist())
-    return [_cell(value, decimals) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]
+    if not isinstance(values, np.ndarray) or kind not in "fiubU":
+        return [_cell(value, decimals) for value in values]
+    if kind == "U":
+        texts = values.tolist()
+        return list(map({text: _cell(text) for text in set(texts)}.__getitem__, texts))
+    if kind == "f":
+        values = values.astype(float).round(decimals) + 0.0  # which turns -0.0 into 0.0
+    return to_json(values.tolist(), inf_nan_mode="null").decode()[1:-1].replace("null", "").split(",")
 
 
-def _cell(value: object, decimals: int = 6) -> object:
-    if isinstance(value, str | PurePath):
-        text = str(value).replace("\r", "\n")  # before Python 3.13 a lone CR is not quoted, and would start a row
-        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+def _cell(value: object, decimals: int = 6) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, float | np.floating):
-        return round(float(value), decimals) + 0.0 if np.isfinite(value) else ""
-    return value
+        return str(round(float(value), decimals) + 0.0) if np.isfinite(value) else ""
+    if value is None or isinstance(value, int | np.integer):
+        return "" if value is None else str(value)
+    text = str(value).replace("\r", "\n")
+    text = f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text

@@ -203,3 +203,9 @@ def test_the_sentences_for_survey_software():
 def test_the_daemon_pays_for_no_heavy_import():
     code = "import sys, skyseam.services.bearing.live; print(*{'scipy', 'pyproj', 'matplotlib'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_hdt_is_empty_while_the_heading_is_only_the_course_in_an_unknown_wind():
+    row = {"course_deg": 90.0, "course_sigma_deg": 0.1, "heading_deg": 90.0, "heading_source": "course"}
+    assert b"$GPHDT,,T*" in bearing_sentences(Bearing(START_S, 1, 2, heading_sigma_deg=9.0, **row))
+    assert b"$GPHDT,90.0" in bearing_sentences(Bearing(START_S, 1, 2, heading_sigma_deg=0.1, **row))
