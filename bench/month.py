@@ -1,9 +1,13 @@
 """A station's data folder of any length: one day recorded by the daemon in fast time, then repeated."""
 
 import asyncio
+import json
+import logging
 import math
 import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -16,6 +20,21 @@ START_UTC_S = 1_780_272_000.0  # 1 June 2026, 00:00
 SLOT_S, DAY_S = 300, 86_400
 MONTH_SLOTS = 8640
 SETTINGS = ("panel.driver=none", "gps.inside.driver=none", "sim.fix_interval_s=60", "gps.outside.silence_s=150")
+_MEASURED = """
+import atexit, sys, time
+from skyseam.device.cli import main
+peak_kb = lambda: open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+atexit.register(lambda: print(time.process_time(), peak_kb(), file=sys.stderr))
+main()
+"""
+
+
+def run_measured(*arguments: object) -> tuple[dict, float, float]:
+    """A command's summary, processor seconds and peak megabytes, in a process of its own."""
+    words = [sys.executable, "-c", _MEASURED, *map(str, arguments), "--json"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    seconds, peak_kb = map(float, done.stderr.split()[-2:])
+    return json.loads(done.stdout), seconds, peak_kb / 1000
 
 
 def build_month(folder: Path, slots: int = MONTH_SLOTS, *settings: str) -> None:
@@ -29,6 +48,7 @@ def build_month(folder: Path, slots: int = MONTH_SLOTS, *settings: str) -> None:
         async with running(config, boot(config, START_UTC_S - SLOT_S + 30)):
             await asyncio.sleep(min(slots * SLOT_S, DAY_S) + SLOT_S / 3)
 
+    logging.getLogger("skyseam").setLevel(logging.ERROR)  # dawn is too dark to find the mirror by, and it says so
     run_fast(record())
     end_utc_s = START_UTC_S + (slots - 0.5) * SLOT_S
     with closing(open_for_writing(folder)) as database, database:

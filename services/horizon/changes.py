@@ -53,17 +53,26 @@ def _lasting_changes(series: Series) -> Iterator[tuple[int, str, str]]:
 
     since, number = 0, LEAST_BLOCKS
     while number <= len(blocks) - LEAST_BLOCKS:
-        low, before, high = quantiles(blocks[max(since, number - BLOCKS_BEFORE) : number], 0.1, 0.5, 0.9)
-        new_low, after, new_high = quantiles(blocks[number : number + BLOCKS_AFTER], 0.1, 0.5, 0.9)
-        changed = (new_low > high + STEP_DEG) | (new_high < low - STEP_DEG)
+        earlier = blocks[max(since, number - BLOCKS_BEFORE) : number]
+        before, after, changed = _compare(earlier, blocks[number : number + BLOCKS_AFTER])
         if changed.mean() < SCATTERED_SHARE and not _stretches(changed):
             number += 1
             continue
         first = max(since, number - LEAST_BLOCKS) * size
         index = first + _first_of_the_new(series[first : (number + LEAST_BLOCKS) * size], changed, before, after)
-        yield index, *_describe(before, after, changed)
         since = max(-(-index // size), number)
+        if len(later := blocks[since : number + BLOCKS_AFTER]):  # it may have been noticed before it showed in full
+            _, after, in_full = _compare(earlier, later)
+            changed |= in_full
+        yield index, *_describe(before, after, changed)
         number = since + LEAST_BLOCKS
+
+
+def _compare(earlier: Array, later: Array) -> tuple[Array, Array, Array]:
+    """Each one's median, and the columns whose usual ranges lie apart."""
+    low, before, high = quantiles(earlier, 0.1, 0.5, 0.9)
+    new_low, after, new_high = quantiles(later, 0.1, 0.5, 0.9)
+    return before, after, (new_low > high + STEP_DEG) | (new_high < low - STEP_DEG)
 
 
 def _first_of_the_new(series: Series, changed: Array, before: Array, after: Array) -> int:

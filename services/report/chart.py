@@ -18,6 +18,13 @@ MOST_TICKS = 6
 DAY_S = 86_400
 TIME_STEPS_S = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 10_800, 21_600, 43_200)
 TIME_STEPS_DAYS = (1, 2, 7, 14, 28, 91, 182)
+# For steps below each length: how a tick is written, and what the axis says of its first one.
+TIME_FORMS = {
+    60: ("%M:%S", "%d %b %Y, past %H:00 UTC"),
+    DAY_S: ("%H:%M", "UTC, from %d %b %Y"),
+    365 * DAY_S: ("%d %b", "UTC, %Y"),
+    math.inf: ("%Y", "UTC"),
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Axis:
         margin = 0.04 * (high - low) if high - low > 1e-6 else 1.0
         low, high = low - margin, high + margin
         step = _round_step((high - low) / MOST_TICKS)
-        return cls(low, high, {tick: f"{round(tick, 9):z,g}" for tick in _multiples(low, high, step)}, label)
+        return cls(low, high, {tick: f"{round(tick, 9):z,.15g}" for tick in _multiples(low, high, step)}, label)
 
     @classmethod
     def of_time(cls, start_utc_s: float, end_utc_s: float) -> "Axis":
@@ -45,9 +52,11 @@ class Axis:
         steps_s = (*TIME_STEPS_S, *(DAY_S * days for days in TIME_STEPS_DAYS), DAY_S * max(least_s // DAY_S + 1, 365))
         step_s = next(step for step in steps_s if step >= least_s)
         times = {tick: datetime.fromtimestamp(tick, UTC) for tick in _multiples(start_utc_s, end_utc_s, step_s)}
-        form = "%M:%S" if step_s < 60 else "%H:%M" if step_s < DAY_S else "%d %b" if step_s < 365 * DAY_S else "%Y"
-        label = f"{min(times.values()):{'%d %b %Y, past %H:00 UTC' if step_s < 60 else 'UTC, from %d %b %Y'}}"
-        return cls(start_utc_s, end_utc_s, {tick: f"{time:{form}}" for tick, time in times.items()}, label)
+        form, label_form = next(forms for below_s, forms in TIME_FORMS.items() if step_s < below_s)
+        label = f"{min(times.values()):{label_form}}"
+        midnight_form = "%d %b" if form == "%H:%M" else form
+        ticks = {tick: f"{time:{form if tick % DAY_S else midnight_form}}" for tick, time in times.items()}
+        return cls(start_utc_s, end_utc_s, ticks, label)
 
     def share(self, values: Any) -> Any:
         return (values - self.low) / (self.high - self.low)

@@ -11,9 +11,7 @@ from skyseam.services.report.blocks import Facts, Note, Section, Table, counted,
 from skyseam.services.report.chart import DAY_S, Axis, Chart
 from skyseam.services.report.parts import Part
 from skyseam.services.store.period import Period
-from skyseam.services.store.slots import STORED, Stretch
-
-NIGHT = "the sun is too low"
+from skyseam.services.store.slots import STORED, SUN_TOO_LOW, Stretch
 
 
 def completeness_section(part: Part) -> Section:
@@ -23,9 +21,12 @@ def completeness_section(part: Part) -> Section:
     slots = Counter[str]()
     for stretch in stretches:
         slots[stretch.outcome] += stretch.slots
-    due, gaps = slots.total() - slots[NIGHT], [each for each in stretches if each.outcome not in (STORED, NIGHT)]
+    due, gaps = (
+        slots.total() - slots[SUN_TOO_LOW],
+        [each for each in stretches if each.outcome not in (STORED, SUN_TOO_LOW)],
+    )
     partial = part.rows("utc_s, note", "captures", "note != ''")
-    facts = {"slots": f"{slots.total():,}", "stored": f"{slots[STORED]:,}", "at night": f"{slots[NIGHT]:,}"}
+    facts = {"slots": f"{slots.total():,}", "stored": f"{slots[STORED]:,}", "at night": f"{slots[SUN_TOO_LOW]:,}"}
     facts |= {"missing": f"{due - slots[STORED]:,}", "stored only in part": f"{len(partial):,}"}
     blocks = [
         Facts(facts),
@@ -79,8 +80,8 @@ def _calendar(stretches: list[Stretch], partial_utc_s: list[float], interval_s: 
         chart.boxes(boxes, f"solid {colour}", label)
 
     spans = [(each.outcome, (each.first_utc_s, each.last_utc_s)) for each in stretches]
-    paint((span for outcome, span in spans if outcome == NIGHT), "grey", "night")
+    paint((span for outcome, span in spans if outcome == SUN_TOO_LOW), "grey", "night")
     paint((span for outcome, span in spans if outcome == STORED), "blue", "stored")
     paint(((utc_s, utc_s) for utc_s in partial_utc_s), "orange", "in part")
-    paint((span for outcome, span in spans if outcome not in (NIGHT, STORED)), "red", "missing")
+    paint((span for outcome, span in spans if outcome not in (SUN_TOO_LOW, STORED)), "red", "missing")
     return chart

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Workers
 from skyseam.services.files.whole import writing
-from skyseam.services.report.blocks import Note, Section, when
+from skyseam.services.report.blocks import Note, Section, counted, when
 from skyseam.services.report.chart import SIDE
 from skyseam.services.report.completeness import completeness_section
 from skyseam.services.report.health import health_charts
@@ -64,7 +64,7 @@ def write_report(
             viewer.read_catalogue(MOST_BYTES - len(template.render(page).encode(errors="backslashreplace")))
         viewer.draw(workers, progress)
         if viewer.unreadable:
-            text = f"The images of {len(viewer.unreadable)} captures cannot be read. Run `skyseam verify`."
+            text = f"The images of {counted(len(viewer.unreadable), 'capture')} cannot be read. Run `skyseam verify`."
             sections[-1].headlines.append(Note(text, True))
         template.stream(page).dump(file, "utf-8", "backslashreplace")
     return {

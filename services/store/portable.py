@@ -1,19 +1,14 @@
 """A capture's images, described so that any process that sees the folder can load them without the catalogue."""
 
-import json
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from skyseam.drivers.errors import InputError
-from skyseam.services.files.images import read_image
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.unwrap import Unwrapper
-from skyseam.services.store.codec import decode_log_image
-from skyseam.services.store.reader import DataFolder, calibration_path
-from skyseam.services.store.stored import damage
+from skyseam.services.store.reader import DataFolder, calibration_path, load_image
 
 
 @dataclass(frozen=True)
@@ -33,13 +28,7 @@ class PortableCapture:
         return f"capture {self.id}"
 
     def image(self, band: str) -> Hdr | None:
-        if (file := self.files.get(band)) is None:
-            return None
-        if fault := damage(self.folder, file):
-            raise InputError(f"{self.folder / file['path']}: {fault}")
-        details = json.loads(file["details"])
-        codes = read_image(self.folder / file["path"])
-        return Hdr(*decode_log_image(codes, details["knee_log"]), details["noise_floor"])
+        return load_image(self.folder, self.files[band]) if band in self.files else None
 
     def unwrapper(self) -> Unwrapper:
         return _unwrapper(self.folder / calibration_path(str(self.calibration)))
