@@ -15,14 +15,14 @@ import cv2
 import numpy as np
 
 from bench.measure import Row, cpu_ms
-from bench.trail_scenes import Scene
+from bench.trail_scenes import SNOW, TARMAC, Scene
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.protocols import Frame, SensorInfo
 from skyseam.services.batch import Workers
+from skyseam.services.trail.base import Tracker
 from skyseam.services.trail.live import develop, next_exposure_s
 from skyseam.services.trail.overlay import overlay_video
 from skyseam.services.trail.paper import PaperTracker
-from skyseam.services.trail.result import Tracker
 from skyseam.services.trail.run import Settings, track_frames
 from skyseam.services.trail.sources import Video
 from skyseam.services.trail.swarm import compiled_swarms
@@ -44,8 +44,11 @@ STAGES = {
 def rows() -> Iterator[Row]:
     walk = _frames(Scene(shadows=True, bend_per_m=0.03), 30)
     ours, paper = TrailTracker(compiled=True), PaperTracker(compiled=True)
-    ants = "numba" if compiled_swarms() else "no numba"
-    for name, frames in (("a trail", walk), ("no trail, the slowest case", _frames(Scene(trail=None), 10))):
+    ants = "numba" if compiled_swarms().result() else "no numba"
+    for name, frames in (
+        ("a trail", walk),
+        ("a dark trail in snow, the slowest case", _frames(Scene(TARMAC, SNOW), 10)),
+    ):
         name = f"track a 640x480 frame with {name} ({ants})"
         yield Row(name, _frame_ms(ours, frames), "ms", PAPER, _frame_ms(paper, frames), "under 5 ms")
     yield from _shares(ours, walk)

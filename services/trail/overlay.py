@@ -13,7 +13,7 @@ from skyseam.services.files.whole import writing
 from skyseam.services.trail.result import Trail
 
 TINT, FOLLOWED, OTHER = (255, 120, 0), (0, 255, 255), (255, 255, 255)
-LONGEST_SIDE_PX = 1280
+LONGEST_SIDE_PX = 960
 
 
 def draw_overlay(frame: Array, trail: Trail) -> Array:

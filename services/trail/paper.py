@@ -5,13 +5,10 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.services.trail import field, saliency
-from skyseam.services.trail.grid import COLUMNS, ROWS, to_grid, work_image
-from skyseam.services.trail.motion import Motion
-from skyseam.services.trail.result import Branch, Trail, View
-from skyseam.services.trail.swarm import Swarm
+from skyseam.services.trail.base import Tracker
+from skyseam.services.trail.grid import COLUMNS, to_grid, work_image
+from skyseam.services.trail.result import Branch, Trail
 
-ANT_PAIRS = 20  # n
-MARGIN_CELLS = 10
 HUE_BINS, SATURATION_BINS = 12, 8
 LEARNING_RATE = 0.001  # kappa
 LEARNING_BAND = 0.1  # of the width, either side of the middle
@@ -38,16 +35,11 @@ class HueSaturationModel:
             self.histogram += LEARNING_RATE * peak * (seen - self.histogram)
 
 
-class PaperTracker:
-    def __init__(self, view: View | None = None, seed: int = 0, compiled: bool | None = None) -> None:
-        self._view = view or View()
-        self._swarm = Swarm(ANT_PAIRS, MARGIN_CELLS, seed, compiled)
-        self.reset()
+class PaperTracker(Tracker):
+    ant_pairs, margin_cells, quick_motion = 20, 10, False
 
     def reset(self) -> None:
-        self._swarm.reseed()
-        self._motion = Motion(quick=False)
-        self.field = np.zeros((ROWS, COLUMNS), np.float32)
+        super().reset()
         self.appearance = HueSaturationModel()
 
     def update(self, frame: Array) -> Trail:

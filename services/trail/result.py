@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import cv2
 import numpy as np
@@ -103,14 +102,6 @@ class Trail:
         """uint8, 255 on the trail."""
         enlarged = cv2.resize(self.cells.astype(np.uint8) * 255, (width, height))
         return cv2.threshold(enlarged, 127, 255, cv2.THRESH_BINARY)[1]
-
-
-class Tracker(Protocol):
-    def update(self, frame: Array) -> Trail:
-        """The trail in the next frame of a run, which is BGR uint8 of any size."""
-
-    def still(self, frame: Array) -> Trail:
-        """The trail in a picture, whatever came before it."""
 
 
 def _middles(rows: Array) -> Array:

@@ -15,14 +15,15 @@ from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Outcome, Row, Workers, run_batch
 from skyseam.services.files.csv_out import write_rows
 from skyseam.services.files.images import write_image
+from skyseam.services.trail.base import Tracker
 from skyseam.services.trail.overlay import draw_overlay, overlay_video
 from skyseam.services.trail.paper import PaperTracker, SaliencyTracker
-from skyseam.services.trail.result import Tracker, Trail, View
+from skyseam.services.trail.result import Trail, View
 from skyseam.services.trail.scoring import Score, list_truth, read_truth, score
 from skyseam.services.trail.sources import Images, SourceFrame, Video
 from skyseam.services.trail.tracker import TrailTracker
 
-METHODS: dict[str, Callable[[View, int], Tracker]] = {
+METHODS: dict[str, type[Tracker]] = {
     "default": TrailTracker,
     "paper": PaperTracker,
     "saliency": SaliencyTracker,
@@ -43,7 +44,7 @@ Tracked = tuple[Row, Array | None]  # with the overlay, if it is for a video
 class Settings:
     out: Path
     method: str = "default"
-    view: View = View()  # noqa: RUF009 (frozen)
+    view: View | None = None
     seed: int = 0
     stills: bool = False
     overlay: str = "none"  # or "pictures" or "video"

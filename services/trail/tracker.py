@@ -5,18 +5,15 @@ import math
 import numpy as np
 
 from skyseam.drivers.arrays import Array
+from skyseam.services.trail.base import Tracker
 from skyseam.services.trail.confidence import CERTAIN
 from skyseam.services.trail.conspicuity import USUAL_LOOK, as_strong_as_usual, trail_looks
 from skyseam.services.trail.cues import Cues, measure
 from skyseam.services.trail.field import most_active
-from skyseam.services.trail.grid import COLUMNS, ROWS, work_image
+from skyseam.services.trail.grid import work_image
 from skyseam.services.trail.guess import Guess, guess_trail, prior_evidence
-from skyseam.services.trail.motion import Motion
-from skyseam.services.trail.result import Branch, Trail, View
-from skyseam.services.trail.swarm import Swarm
+from skyseam.services.trail.result import Branch, Trail
 
-ANT_PAIRS = 4
-MARGIN_CELLS = 3
 REMEMBERED_LOOK = 0.5  # against 1 for the usual look
 PERSISTENCE_LOG_ODDS = 0.7  # for the last frame's verdict, so that a faint trail does not flicker
 LEAST_RIVAL_LOG_ODDS = 1.5  # a second try at finding a trail must not be a second chance of imagining one
@@ -24,54 +21,42 @@ JUMP_LOG_ODDS, LEAST_OVERLAP = -4.0, 0.1
 LEAST_CONFIDENCE = 0.5
 
 
-class TrailTracker:
-    """`compiled` is as for `Swarm`; it changes the speed and not the results."""
-
-    def __init__(self, view: View | None = None, seed: int = 0, compiled: bool | None = None) -> None:
-        self._view = view or View()
-        self._swarm = Swarm(ANT_PAIRS, MARGIN_CELLS, seed, compiled)
-        self.reset()
+class TrailTracker(Tracker):
+    ant_pairs, margin_cells, quick_motion = 4, 3, True
 
     def reset(self) -> None:
-        """Forget every frame so far."""
-        self._swarm.reseed()
-        self._motion = Motion(quick=True)
-        self._field = np.zeros((ROWS, COLUMNS), np.float32)
+        super().reset()
         self._look = USUAL_LOOK
         self._persistence = 0.0
         self._far_end_x = 0.5
 
-    def still(self, frame: Array) -> Trail:
-        self.reset()
-        return self.update(frame)
-
     def update(self, frame: Array) -> Trail:
         image = work_image(frame)
-        self._field = self._motion.follow(image, self._field)
+        self.field = self._motion.follow(image, self.field)
         cues, aspect = measure(image), frame.shape[0] / frame.shape[1]
         guess = self._best_guess(cues, prior_evidence(cues, self._view.horizon(aspect)))
         confidence = 1 / (1 + math.exp(-min(self._log_odds(guess), CERTAIN) - self._persistence))
         self._persistence = math.copysign(PERSISTENCE_LOG_ODDS, confidence - LEAST_CONFIDENCE)
         if guess.appearance is None or confidence < LEAST_CONFIDENCE:
-            self._field, self._look = np.zeros_like(self._field), USUAL_LOOK
+            self.field, self._look = np.zeros_like(self.field), USUAL_LOOK
             return Trail(confidence)
-        self._field = guess.field
+        self.field = guess.field
         self._look = as_strong_as_usual(USUAL_LOOK + REMEMBERED_LOOK * as_strong_as_usual(guess.appearance.weights))
         branches = tuple(Branch.through(cells, self._view, aspect) for cells in guess.branches)
         cells = guess.cells & ~guess.appearance.islands(cues, guess.cells)
-        return Trail(confidence, cells, most_active(self._field), branches, self._follow(branches))
+        return Trail(confidence, cells, most_active(self.field), branches, self._follow(branches))
 
     def _best_guess(self, cues: Cues, prior: Array) -> Guess:
         expected_look, rival_look = trail_looks(cues, self._look)
-        expected = guess_trail(cues, expected_look, prior, self._swarm, self._field)
+        expected = guess_trail(cues, expected_look, prior, self._swarm, self.field)
         if rival_look is None or self._log_odds(expected) >= CERTAIN:
             return expected
-        rival = guess_trail(cues, rival_look, prior, self._swarm, self._field)
+        rival = guess_trail(cues, rival_look, prior, self._swarm, self.field)
         return rival if self._log_odds(rival) > max(self._log_odds(expected), LEAST_RIVAL_LOG_ODDS) else expected
 
     def _log_odds(self, guess: Guess) -> float:
         """A trail does not jump away from where the field has it, though a torn or blocked frame makes it seem to."""
-        jumped = bool(self._field[guess.cells].sum() < LEAST_OVERLAP * self._field.sum())
+        jumped = bool(self.field[guess.cells].sum() < LEAST_OVERLAP * self.field.sum())
         return guess.log_odds + JUMP_LOG_ODDS * jumped
 
     def _follow(self, branches: tuple[Branch, ...]) -> int:

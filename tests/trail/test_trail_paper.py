@@ -8,7 +8,7 @@ from skyseam.services.trail.grid import COLUMNS, ROWS
 from skyseam.services.trail.motion import Motion
 from skyseam.services.trail.paper import HueSaturationModel, PaperTracker, SaliencyTracker
 from skyseam.services.trail.scoring import score
-from skyseam.services.trail.swarm import Swarm
+from skyseam.services.trail.swarm import Swarm, compiled_swarms
 
 NOTHING = np.zeros((ROWS, COLUMNS), np.float32)
 
@@ -105,6 +105,7 @@ def test_numba_and_python_walk_identically():
     first, second, state, likeness = np.random.default_rng(1).random((4, ROWS, COLUMNS), np.float32)
     plain, fast = (Swarm(20, 10, 7, compiled).pheromone((first, second), state, likeness) for compiled in (False, True))
     assert plain.any()
+    assert compiled_swarms().result().signatures
     assert np.array_equal(plain, fast)
 
 
