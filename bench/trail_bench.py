@@ -47,7 +47,7 @@ def rows() -> Iterator[Row]:
     ants = "numba" if compiled_swarms().result() else "no numba"
     for name, frames in (
         ("a trail", walk),
-        ("a dark trail in snow, the slowest case", _frames(Scene(TARMAC, SNOW), 10)),
+        ("a dark trail in snow, which takes two tries", _frames(Scene(TARMAC, SNOW), 10)),
     ):
         name = f"track a 640x480 frame with {name} ({ants})"
         yield Row(name, _frame_ms(ours, frames), "ms", PAPER, _frame_ms(paper, frames), "under 5 ms")
