@@ -1,8 +1,5 @@
 """The study: its two hot loops beside the usual way to write them, and a whole month."""
 
-import json
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from bench.measure import Row, cpu_ms
-from bench.month import build_month
+from bench.month import build_month, run_measured
 from skyseam.drivers.sim.grid import Grid
 from skyseam.drivers.sim.world import World
 from skyseam.services.files.images import write_image
@@ -24,14 +21,6 @@ from skyseam.services.study.search import ANGLES_DEG, LAMBDAS, grid_rates
 
 MONTH_SLOTS = 8640
 AFTERNOON_S = 1_782_050_400.0
-# A process of its own, so that its memory is the study's alone.
-MEASURED = """
-import atexit, sys, time
-from skyseam.device.cli import main
-peak_kb = lambda: open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
-atexit.register(lambda: print(time.process_time(), peak_kb(), file=sys.stderr))
-main()
-"""
 
 
 def rows() -> Iterator[Row]:
@@ -84,7 +73,5 @@ def _whole_study(slots: int) -> tuple[int, float, float]:
         data, mask, out = (Path(name, part) for part in ("data", "mask.png", "out"))
         build_month(data, slots)
         write_image(mask, World().sky_mask(Grid(65, 360)).astype(np.uint8) * 255)
-        arguments = ["study", data, "--masks", mask, "--out", out, "--json"]
-        done = subprocess.run([sys.executable, "-c", MEASURED, *arguments], capture_output=True, text=True, check=True)
-    seconds, peak_kb = map(float, done.stderr.split()[-2:])
-    return json.loads(done.stdout)["images"], seconds, peak_kb / 1000
+        summary, seconds, megabytes = run_measured("study", data, "--masks", mask, "--out", out)
+    return summary["images"], seconds, megabytes
