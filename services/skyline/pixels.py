@@ -47,9 +47,11 @@ def _far_ridges(level: Array, sky: Array) -> Array:
     rows = cv2.copyMakeBorder(cv2.blur(level, (3, 1)), 6, 2, 0, 0, cv2.BORDER_REPLICATE)
     far_above, above, below = rows[:-8], rows[4:-4], rows[8:]
     step = above - below
-    crest = sky & (step > CLEAR_STEP) & (abs(far_above - above) < step / 4) & (level < above - step / 2)
-    brightest_below = np.maximum.accumulate((level - APART * ~lowest(sky, 3))[::-1], axis=0)[::-1][2:]
-    crest[:-2] &= (above[:-2] - brightest_below > CLEAR_STEP) & (brightest_below > -APART / 2)
+    crest = (
+        np.roll(sky, 2, axis=0) & (step > CLEAR_STEP) & (abs(far_above - above) < step / 4) & (level < above - step / 2)
+    )
+    brightest_below = np.maximum.accumulate((level - APART * ~sky)[::-1], axis=0)[::-1][2:]
+    crest[:-2] &= above[:-2] - brightest_below > CLEAR_STEP
     run = np.ones((1, RIDGE_LENGTH_PX), np.uint8)
     crest &= cv2.morphologyEx(highest(crest, 3).view(np.uint8), cv2.MORPH_OPEN, run).view(bool)
     return np.asarray(np.logical_or.accumulate(crest, axis=0))

@@ -73,7 +73,7 @@ def _image_circle(image: View) -> Circle:
         disc = cv2.circle(np.zeros((height, width), np.uint8), (round(x), round(y)), round(radius), (1,), cv2.FILLED)
         # Where the ground is as dark as the corners, this is the outline of the sky, which fills no circle.
         if cv2.contourArea(hull) > 0.95 * disc.sum() and radius > 0.35 * min(height, width):
-            return x, y, radius
+            return x, y, radius - 0.5  # the blur widens it
     return (width - 1) / 2, (height - 1) / 2, min(height, width) / 2
 
 
