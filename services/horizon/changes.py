@@ -13,7 +13,8 @@ from skyseam.services.horizon.series import Series, quantiles
 LOCAL, MOVED, RECALIBRATED = "local", "moved", "recalibrated"
 COLUMNS = 360
 BLOCK_S = 3600.0  # captures are pooled by the hour, or more finely in a short recording
-BLOCKS_BEFORE, BLOCKS_AFTER, LEAST_BLOCKS = 24, 12, 3  # the longer look back reaches the same time of the day before
+BLOCKS_A_DAY, BLOCKS_AFTER, LEAST_BLOCKS = 24, 12, 3
+EVERY_LIGHT_S = 22 * 3600.0  # near enough a day
 MOST_POOLED, MOST_SEARCHED = 12, 4000  # captures
 STEP_DEG = 0.5  # between the usual ranges of a column before and after
 LEAST_WIDTH_DEG = 3
@@ -44,7 +45,8 @@ def find_changes(series: Series) -> list[Change]:
 def _lasting_changes(series: Series) -> Iterator[tuple[int, str, str]]:
     if len(series) < 2 * LEAST_BLOCKS:
         return
-    interval_s = max(float(np.median(np.diff(series.rows["utc_s"]))), 1e-3)
+    utc_s = series.rows["utc_s"]
+    interval_s = max(float(np.median(np.diff(utc_s))), 1e-3)
     size = max(min(round(BLOCK_S / interval_s), len(series) // (2 * BLOCKS_AFTER)), 1)
     blocks = np.empty((len(series) // size, COLUMNS), np.float32)
     for number in range(len(blocks)):
@@ -53,9 +55,12 @@ def _lasting_changes(series: Series) -> Iterator[tuple[int, str, str]]:
 
     since, number = 0, LEAST_BLOCKS
     while number <= len(blocks) - LEAST_BLOCKS:
-        earlier = blocks[max(since, number - BLOCKS_BEFORE) : number]
+        earlier = blocks[max(since, number - BLOCKS_A_DAY) : number]
         before, after, changed = _compare(earlier, blocks[number : number + BLOCKS_AFTER])
-        if changed.mean() < SCATTERED_SHARE and not _stretches(changed):
+        has_moved = changed.mean() >= SCATTERED_SHARE and _describe(before, after, changed)[0] == MOVED
+        # Light on a wall or on snow can mislead for hours, so anything less than a move needs a day on each side.
+        a_day_each_side = np.diff(utc_s[[since * size, number * size, -1]]).min() >= EVERY_LIGHT_S
+        if not has_moved and not (a_day_each_side and _lasts(changed, earlier, blocks[number : number + BLOCKS_A_DAY])):
             number += 1
             continue
         first = max(since, number - LEAST_BLOCKS) * size
@@ -75,6 +80,13 @@ def _compare(earlier: Array, later: Array) -> tuple[Array, Array, Array]:
     return before, after, (new_low > high + STEP_DEG) | (new_high < low - STEP_DEG)
 
 
+def _lasts(changed: Array, earlier: Array, later: Array) -> bool:
+    if not changed.any():
+        return False
+    still = changed & _compare(earlier, later)[2]
+    return still.mean() >= SCATTERED_SHARE or bool(_stretches(still))
+
+
 def _first_of_the_new(series: Series, changed: Array, before: Array, after: Array) -> int:
     """The split that leaves the most skylines on the side that they resemble."""
     stride = len(series) // MOST_SEARCHED + 1
@@ -86,10 +98,11 @@ def _first_of_the_new(series: Series, changed: Array, before: Array, after: Arra
 def _describe(before: Array, after: Array, changed: Array) -> tuple[str, str]:
     motion = fit_motion(before, after)
     if motion.explained > EXPLAINED and max(abs(motion.turn_deg), motion.tilt_deg) > LEAST_MOTION_DEG:
-        sense = "clockwise" if motion.turn_deg > 0 else "anticlockwise"
+        turn_deg = round(motion.turn_deg, 1)
+        sense = " clockwise" * (turn_deg > 0) + " anticlockwise" * (turn_deg < 0)
         return (
             MOVED,
-            f"the instrument turned {abs(motion.turn_deg):.1f} deg {sense} and tilted {motion.tilt_deg:.1f} deg",
+            f"the instrument turned {abs(turn_deg)} deg{sense} and tilted {motion.tilt_deg:.1f} deg",
         )
     if changed.mean() > WHOLE_VIEW_SHARE:
         return MOVED, "the whole view changed: the instrument stands somewhere else"

@@ -71,7 +71,7 @@ def test_skylines_of_two_widths_combine(tmp_path):
     assert (horizon.captures, len(horizon.elevation_deg)) == (60, 720)
 
 
-@pytest.mark.parametrize(("count", "felled_at"), [(2000, 777), (2000, 1950), (2000, 50), (60, 31)])
+@pytest.mark.parametrize(("count", "felled_at"), [(2000, 777), (2000, 1700), (2000, 300), (600, 301)])
 def test_a_felled_tree_is_timed_to_the_capture_and_leaves_the_horizon(tmp_path, count, felled_at):
     rows = noisy(hills(), count)
     rows[:felled_at, np.r_[355:360, 0:7]] += 8
@@ -94,6 +94,15 @@ def test_what_passes_or_returns_each_day_is_no_change(tmp_path):
     rows[300:340, 200:206] += 15  # a bird
     rows[500:530] += 5
     assert horizon_of(write_skylines(tmp_path, rows)).changes == []
+
+
+def test_a_few_hours_show_a_knock_but_cannot_tell_a_felled_tree_from_the_light(tmp_path):
+    rows = noisy(hills(), 60)
+    rows[31:, 100:150] -= 8
+    assert horizon_of(write_skylines(tmp_path / "light", rows)).changes == []
+    rows[31:] = noisy(hills() + 1.5 * np.sin(np.radians(AZIMUTH_DEG)), 29)
+    (change,) = horizon_of(write_skylines(tmp_path / "knock", rows)).changes
+    assert (change.index, change.words) == (31, "the instrument turned 0.0 deg and tilted 1.5 deg")
 
 
 def test_two_changes_are_both_found(tmp_path):

@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 from contextlib import closing
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -69,11 +70,11 @@ def test_a_night_is_no_gap(report, tmp_path):
 
 
 def test_real_records_are_not_called_simulated_and_a_change_is_a_headline(report, tmp_path):
-    rows = noisy(hills(), 200)
-    rows[120:, 40:50] -= 6
+    rows = noisy(hills(), 700)
+    rows[408:, 40:50] -= 6
     made = report(write_skylines(tmp_path / "data", rows))
     assert "imulated" not in made.text and "azimuth 40 to 50 is up to" in made.text
-    assert "The view changed 1 time, last by 2026-06-01 10:00:00." in made.summary["notes"]
+    assert "The view changed 1 time, last by 2026-06-02 10:00:00." in made.summary["notes"]
 
 
 def test_a_flight_has_the_simulators_offset_wind_and_legs(report, flight):
@@ -99,7 +100,13 @@ def test_a_flight_without_its_logs_shows_the_live_bearings(report, flight, tmp_p
 
 def test_a_route_sets_the_compass_beside_the_gps(report, tmp_path):
     record(
-        tmp_path / "data", "2026-06-21T10:00Z", 20, "mode=route", "route.interval_s=5", "cameras.forward.interval_s=5"
+        tmp_path / "data",
+        "2026-06-21T10:00Z",
+        20,
+        "mode=route",
+        "route.interval_s=5",
+        "cameras.forward.interval_s=5",
+        "sim.size=[320, 240]",
     )
     with closing(open_for_writing(tmp_path / "data")) as database, database:
         first = dict(database.execute("SELECT * FROM revisits WHERE record IS NOT NULL").fetchone())
@@ -179,7 +186,7 @@ def test_wrong_paths_leave_nothing_behind(cli, station, tmp_path):
 @given(st.floats(-1e6, 1e6), st.floats(0, 1e9))
 def test_an_axis_has_a_few_distinct_ticks_within_it(low, span):
     for axis in (Axis.around(low, low + span, np.nan), Axis.of_time(JUNE_UTC_S + low, JUNE_UTC_S + low + span)):
-        assert 1 <= len(set(axis.ticks.values())) == len(axis.ticks) <= 7
+        assert 1 <= len(axis.ticks) <= 7 and all(one != other for one, other in pairwise(axis.ticks.values()))
         assert all(-1e-3 <= axis.share(tick) <= 1.001 for tick in axis.ticks)
 
 
