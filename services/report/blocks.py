@@ -54,7 +54,7 @@ class Section:
 
 
 def when(utc_s: float) -> str:
-    return iso_time(utc_s, "seconds").replace("T", " ").removesuffix("Z")
+    return iso_time(round(utc_s), "seconds").replace("T", " ").removesuffix("Z")
 
 
 def duration(seconds: float) -> str:

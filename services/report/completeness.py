@@ -30,7 +30,7 @@ def completeness_section(part: Part) -> Section:
     facts |= {"missing": f"{due - slots[STORED]:,}", "stored only in part": f"{len(partial):,}"}
     blocks = [
         Facts(facts),
-        _calendar(stretches, [row["utc_s"] for row in partial], part.runs[-1]["interval_s"]),
+        _calendar(stretches, [round(row["utc_s"]) for row in partial], part.runs[-1]["interval_s"]),
         Table("Slots by outcome", ("Outcome", "Slots"), slots.most_common()),
         Table(
             "Gaps, other than nights",

@@ -62,7 +62,9 @@ def flight_section(part: Part) -> Section:
     plan = journey.draw_map()
     plan.stretches([(leg.start_utc_s, leg.end_utc_s) for leg in legs], "wide green", "straight legs")
     plan.stretches([(gap.start_utc_s, gap.end_utc_s) for gap in gaps], "red", "gaps")
-    plan.points(np.array([row[0] for row in part.rows("utc_s", "glare", "glare = 'severe'")]), "orange", "severe glare")
+    plan.points(
+        np.array([row[0] for row in part.rows("utc_s", "glare", "glare = 'severe'")]), "big orange", "severe glare"
+    )
     blocks: list[Any] = [Facts(facts), *notes, plan.finished(), journey.marks_table()]
     for chart in _bearing_charts(journey):
         if chart.layers:

@@ -38,7 +38,7 @@ def skylines_section(part: Part) -> Section:
     if not np.isfinite(grid).any():
         return Section("Skyline over time", [])
 
-    low, high = float(np.nanmin(grid)), float(np.nanmax(grid))
+    low, high = np.nanpercentile(grid, (0.1, 99.9)).tolist()
     time = Axis.of_time(start_s, start_s + count * bin_s)
     height = _painted("The skyline's elevation, by time and azimuth", time, grid, low, high, VIRIDIS)
     height.caption = "Blank: night, a gap or a flagged capture. Tap a time to see its capture."

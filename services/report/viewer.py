@@ -81,7 +81,7 @@ class Viewer:
             "no images are kept": not capture.files,
             "not unwrapped": capture.files and not capture.calibration,
         }
-        entry = {"id": capture_id, "utc": round(row["utc_s"], 1), "notes": [note for note in notes if notes[note]]}
+        entry = {"id": capture_id, "utc": round(row["utc_s"]), "notes": [note for note in notes if notes[note]]}
         if capture.calibration:
             entry["rims"] = self._rims_deg(capture.calibration)
         if row["calibration"]:

@@ -93,6 +93,21 @@ def test_a_flight_has_the_simulators_offset_wind_and_legs(report, flight):
         assert title in made.text
 
 
+def test_a_flight_on_the_inside_receiver_alone_shows_where_that_failed(report, tmp_path):
+    faults = '[{part="outside",kind="unplugged"},{part="inside",kind="unplugged",after_s=60,for_s=70}]'
+    record(tmp_path / "data", "2026-06-22T08:00Z", 170, "mode=flight", f"sim.faults={faults}")
+    made = report(tmp_path / "data")
+    assert "and 1 gap." in made.text and "inside clock's offset unknown" in made.text
+    gap = re.search(r"Gaps in the bearings \(1\) From For 2026-06-22 08:01:0\d (\d+) s", made.text)
+    assert 70 <= int(gap[1]) <= 102  # the daemon tries a port at least every 30 s
+
+
+@pytest.mark.parametrize("mode", ["flight", "route"])
+def test_a_few_fixes_are_enough_for_a_map(report, tmp_path, mode):
+    record(tmp_path / "data", "2026-06-22T08:00Z", 2.5, f"mode={mode}", "route.interval_s=5")
+    assert "north is up" in report(tmp_path / "data").text
+
+
 def test_a_flight_without_its_logs_shows_the_live_bearings(report, flight, tmp_path):
     folder = shutil.copytree(flight, tmp_path / "data", ignore=shutil.ignore_patterns("nmea"))
     assert "these are the live bearings" in (text := report(folder).text) and "Course and heading" in text
@@ -140,7 +155,7 @@ def test_an_undated_run_does_not_stretch_the_axes(report, station, tmp_path):
     settings = NO_RECEIVERS, "sim.size=[320, 240]"
     record(folder, "2026-06-21T10:00Z", 400, *settings, clock_error_s=-1_000_000_000)
     made = report(folder)
-    assert "2026-06-21 07:58:59 to 2026-06-21 09:1" in made.text and len(made.captures) == 12
+    assert "2026-06-21 07:59:00 to 2026-06-21 09:1" in made.text and len(made.captures) == 12
 
 
 def test_damaged_images_and_calibrations_are_said_and_survived(report, station, tmp_path):
