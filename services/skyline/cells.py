@@ -7,7 +7,6 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 
-USUAL_COUNT = 15_000
 FEWEST_ACROSS = 4
 WIDER_WEIGHT = 0.05  # of each coarser level in `extend`, so that it counts only where the finer one is empty
 
@@ -20,8 +19,9 @@ class Cells:
     side: int
 
     @classmethod
-    def over(cls, height: int, width: int) -> "Cells":
-        side = max(round((height * width / USUAL_COUNT) ** 0.5), 2)
+    def over(cls, height: int, width: int, count: int) -> "Cells":
+        """About `count` of them."""
+        side = max(round((height * width / count) ** 0.5), 2)
         return cls((max(-(-height // side), FEWEST_ACROSS), max(-(-width // side), FEWEST_ACROSS)), side)
 
     @property

@@ -69,14 +69,10 @@ def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
 
     overhead = rank(view.uv[: height // 8 : 2, ::4], 0.95)
     is_dim = view.noise_floor is not None and overhead < view.noise_floor + NIGHT_SIGNAL
-    lowest_sky, lean, open_depth, far_rows = BOTTOM, 0.0, TOP, None
-    if view.horizon_row is not None:
-        lowest_sky = min(view.horizon_row / height + HORIZON_MARGIN, BOTTOM)
-        if deg_per_px:
-            open_depth = max((view.horizon_row - ZENITH_DEG / deg_per_px) / height, open_depth)
-            lean = MOST_LEAN_DEG / deg_per_px / height
-            first = int(np.clip(view.horizon_row - FAR_HILLS_DEG / deg_per_px, 0, height - 1))
-            far_rows = slice(first, height)
+    has_horizon = view.horizon_row is not None
+    zenith, hills, horizon, leaning = (
+        _depth(view, elevation_deg / pixel_deg) for elevation_deg in (ZENITH_DEG, FAR_HILLS_DEG, 0, -MOST_LEAN_DEG)
+    )
     return Cues(
         cells,
         level,
@@ -87,13 +83,18 @@ def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
         edge=weight * edge,
         texture=weight * cells.mean(slope),
         outline=weight * cells.peak(sharp),
-        too_low=np.broadcast_to(cells.depth > lowest_sky, cells.shape),
-        far_too_low=np.broadcast_to(cells.depth > min(lowest_sky + lean, BOTTOM), cells.shape),
-        open_depth=open_depth,
-        far_rows=far_rows,
+        too_low=np.broadcast_to(cells.depth > min(horizon + HORIZON_MARGIN, BOTTOM), cells.shape),
+        far_too_low=np.broadcast_to(cells.depth > min(leaning, BOTTOM), cells.shape),
+        open_depth=max(zenith, TOP) if has_horizon else TOP,
+        far_rows=slice(int(np.clip(hills * height, 0, height - 1)), height) if has_horizon else None,
         is_night=trust < NIGHT_TRUST or is_dim,
-        has_horizon=view.horizon_row is not None,
+        has_horizon=has_horizon,
     )
+
+
+def _depth(view: View, rows_up: float) -> float:
+    """Where a row above the horizon lies, as a share of the height from the top. With no horizon, at the bottom."""
+    return 1.0 if view.horizon_row is None else (view.horizon_row - rows_up) / len(view.uv)
 
 
 def _noise(cell_level: Array, edge: Array) -> float:

@@ -10,6 +10,7 @@ from skyseam.services.skyline.pixels import sky_pixels
 from skyseam.services.skyline.regions import open_sky
 from skyseam.services.skyline.view import View
 
+PHOTO_CELLS, PANORAMA_CELLS = 15_000, 12_000
 OVERLAP = 1 / 16  # of a panorama, repeated at each end so that the seam has neighbours
 
 
@@ -22,7 +23,7 @@ def default_sky(view: View) -> Array:
     first = int(whole.uv.sum(axis=0, dtype=float).argmin()) if view.wraps else 0
     margin = round(OVERLAP * width) if view.wraps else 0
     columns = np.arange(first - margin, first + width + margin) % width
-    cells = Cells.over(height, len(columns))
+    cells = Cells.over(height, len(columns), PANORAMA_CELLS if view.wraps else PHOTO_CELLS)
     laid_out = whole.rearranged(lambda plane: cells.padded(plane.take(columns, axis=1)))
     cues = measure(laid_out, cells, 360 / width if view.wraps else None)
     sky, sure = open_sky(cues)

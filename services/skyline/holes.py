@@ -15,7 +15,7 @@ LEAST_GAP = 0.35
 WIDE_GAP = 1.6  # usual in UV. Above the horizon, whatever then looks like sky is sky, however far from the rest
 DARKER_PER_GAP, DARKER_IN_LEAVES, MOST_DARKER = 0.3, 0.45, 0.7
 MOST_GREENER, GREENER_PER_GAP = 0.14, 0.15
-MOST_HALFTONES, HALFTONES_IN_LEAVES = 0.25, 0.7
+MOST_HALFTONES, HALFTONES_IN_LEAVES = 0.2, 0.7
 STRAIGHT, LEAFY = 0.7, 0.55
 
 

@@ -27,7 +27,7 @@ def read_view(path: Path, projection: str = "flat", encoding: str = "auto") -> V
 
 def decode(image: Array, path: Path, encoding: str = "auto") -> View:
     """A grey image has no green. Pixels that are not finite are not valid."""
-    bands = [image] if image.ndim == 2 else [image[..., 0], image[..., 1]]
+    bands: list[Array] = list(cv2.split(image)[:2])
     if len(bands) == 2 and np.array_equal(bands[0], bands[1]):
         bands.pop()
     valid = np.isfinite(bands[0]) & np.isfinite(bands[-1])
@@ -40,8 +40,8 @@ def decode(image: Array, path: Path, encoding: str = "auto") -> View:
     noise_floor = None
     match _usual_encoding(image, bands[0], path) if encoding == "auto" else encoding:
         case "srgb":
-            logs = [_from_srgb(band.astype(np.float32) / np.float32(white or 1)) for band in bands]
-            noise_floor = float(_from_srgb(np.array(SRGB_NOISE_SHARE)))
+            logs = [_from_srgb(band, white or 1) for band in bands]
+            noise_floor = float(_from_srgb(np.array(SRGB_NOISE_SHARE), 1))
         case "linear":
             logs = [_from_linear(band.astype(np.float32)) for band in bands]
         case _:
@@ -82,9 +82,11 @@ def _usual_encoding(image: Array, band: Array, path: Path) -> str:
     return "log" if could_be_log and path.suffix.lower() != ".hdr" else "linear"
 
 
-def _from_srgb(share: Array) -> Array:
+def _from_srgb(codes: Array, white: int) -> Array:
     """The power law is followed down to black, since a photo's deepest shadows are noise."""
-    return np.asarray(2.4 * np.log((np.maximum(share, 0) + 0.055) / 1.055))
+    if codes.dtype == np.uint8:
+        return cv2.LUT(codes, _from_srgb(np.arange(256), white))
+    return np.asarray(2.4 * np.log((np.maximum(codes, 0).astype(np.float32) / white + 0.055) / 1.055), np.float32)
 
 
 def _from_linear(light: Array) -> Array:

@@ -11,6 +11,7 @@ from skyseam.services.skyline.view import View
 LOOSE_SHARE = 0.02  # of the height. Ground further than this from the rest is a bird or a speck
 ABOVE, BELOW = 10, 6  # rows that are looked at on each side of the edge
 FAINT_STEP = 0.1  # a step in log irradiance that is as likely a cloud as the ground
+GLARE = 1.5  # ground that seems this much brighter than the usual sky is lost in flare
 RAGGED_PX = 1.2  # among leaves, one too small to see may well stand higher
 STEEP_PX = 4.0  # a change over three columns at which a column may hold either height
 
@@ -42,16 +43,23 @@ def trace(view: View, sky: Array) -> Profile:
 
     unevenness = abs(np.diff(above[1:], axis=0)).max(axis=0)
     distinct = step**2 / (step**2 + FAINT_STEP**2 + (4 * unevenness) ** 2)
-    beside = np.pad(top, 1, "wrap" if view.wraps else "edge")
-    spread = np.ptp([beside[:-2], top, beside[2:]], axis=0)
-    bends = np.minimum(abs(beside[:-2] - 2 * top + beside[2:]), 5)
-    ragged = np.convolve(np.pad(bends, 5, "wrap" if view.wraps else "edge"), np.ones(11) / 11, "valid")
-    elsewhere = np.median(distinct[has_edge]) if has_edge.any() else 0.0
-    confidence = np.where(has_edge, distinct, at_least * elsewhere) / (
-        1 + (spread / STEEP_PX) ** 4 + (ragged / RAGGED_PX) ** 4
-    )
+    confidence = np.zeros(width)
+    if has_edge.any():
+        usual_sky = np.median(view.uv[top - 1, columns][has_edge])
+        unlit = np.clip(GLARE - (view.uv[around][-1] - usual_sky), 0, 1)
+        # Ground that leaves the top shows no edge, so the rest of the skyline vouches for it.
+        confidence = np.where(has_edge, distinct, at_least * np.median(distinct[has_edge]))
+        confidence *= unlit * _steadiness(top, view)
     sharpness = step / np.maximum(np.ptp(uv[ABOVE - BELOW :], axis=0), 1e-6)
     return Profile(row, confidence, at_least, np.where(has_edge, step, np.nan), np.where(has_edge, sharpness, np.nan))
+
+
+def _steadiness(top: Array, view: View) -> Array:
+    """From 1 along a smooth line to 0 beside a wall or among leaves."""
+    rows = np.pad(top, 6, "wrap" if view.wraps else "edge")
+    spread = np.ptp([rows[5:-7], top, rows[7:-5]], axis=0)
+    ragged = np.convolve(np.minimum(abs(np.diff(rows, 2)), 5), np.ones(11) / 11, "valid")
+    return np.asarray(1 / (1 + (spread / STEEP_PX) ** 4 + (ragged / RAGGED_PX) ** 4))
 
 
 def _standing(ground: Array, view: View) -> Array:

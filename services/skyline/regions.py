@@ -12,7 +12,8 @@ from skyseam.services.skyline.cut import Borders, cut
 # A cell starts with this much in its favour, and each cue, which runs to 1, takes its weight away.
 FAVOUR = 1.1
 HARD_TO_REACH, SHADED, LOW, UNDER_HORIZON, TEXTURED, UNDER_LAMPS = 0.6, 0.7, 0.2, 2.5, 0.3, 1.5
-DIM, DARKER, GREENER, UNLIKE_SKY = 0.8, 0.9, 0.5, 0.8
+SHADED_ALL_ROUND = 0.55  # a panorama takes in cloud banks that look like ridges, and has its own search for far hills
+DIM, DARKER, GREENER, UNLIKE_SKY = 0.8, 0.8, 0.5, 1.1
 EASY_PATH, LONGEST_PATH = 0.04, 0.3  # costs: up to the first there is no doubt, and a region needs one below the second
 BORDER_COST = 15.0  # for each cell of a border that nothing marks
 BORDER_STEP, BORDER_SALIENCE = 0.3, 2.5  # either one halves it
@@ -27,11 +28,11 @@ def open_sky(cues: Cues) -> tuple[Array, Array]:
     placed = (
         FAVOUR
         - HARD_TO_REACH * (1 - np.exp(-path / LONGEST_PATH))
-        - SHADED * (1 - np.exp(-shade / (3 * EASY_PATH)))
+        - (SHADED_ALL_ROUND if cues.has_horizon else SHADED) * (1 - np.exp(-shade / (3 * EASY_PATH)))
         - LOW * cues.cells.depth
         - UNDER_HORIZON * cues.too_low
         - TEXTURED * np.minimum(cues.texture / 0.2, 1)
-        - DIM * np.clip(-cues.cell_level / 2, -0.25, 1)
+        - DIM * np.clip(-cues.cell_level / 2, 0, 1)
     )
     if cues.is_night:
         placed -= UNDER_LAMPS * _under_lamps(cues)

@@ -147,7 +147,7 @@ def _from_fields(fields: Any) -> Separator:
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise InputError("`skyseam study` did not write it")
     if fields["version"] != VERSION:
-        raise InputError(f"it is of version {fields['version']}, and this program reads version {VERSION}")
+        raise InputError(f"it is of version {fields['version']!r}, and this program reads version {VERSION}")
     scale = Scale(**fields["scale"])
     match fields["kind"]:
         case "linear":
