@@ -27,9 +27,16 @@ class Rotation:
     def trusted(self) -> bool:
         return self.confidence >= TRUSTED_CONFIDENCE
 
-    def heading_from(self, first_heading_deg: float | None) -> float | None:
-        """The second view's heading, if the first's is known and the rotation is trusted."""
-        if self.angle_deg is None or not self.trusted or first_heading_deg is None or np.isnan(first_heading_deg):
+    def heading_from(
+        self, first_heading_deg: float | None, least_confidence: float = TRUSTED_CONFIDENCE
+    ) -> float | None:
+        """The second view's heading, if the first's is known and the rotation is sure enough."""
+        if (
+            self.angle_deg is None
+            or self.confidence < least_confidence
+            or first_heading_deg is None
+            or np.isnan(first_heading_deg)
+        ):
             return None
         return (first_heading_deg + self.angle_deg) % 360
 

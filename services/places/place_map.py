@@ -18,6 +18,7 @@ from skyseam.services.places.features import FRAMES, kind_of
 
 FORMAT = "skyseam-places-1"
 MAX_PLACES = 100_000
+_MOST_BYTES = 2 * 10**9  # within what can be read back
 _MEAN_DAMPING = 3  # the mean of very few places is mostly those places themselves
 _MEAN_LOAN = 10
 
@@ -95,6 +96,8 @@ class PlaceMap:
         columns = {"name": np.array(self.names, str), "heading_deg": np.array(self.headings_deg)}
         columns |= {name: self[name] for name in self._rows}
         table = np.empty(len(self), [(name, values.dtype, values.shape[1:]) for name, values in columns.items()])
+        if table.nbytes > _MOST_BYTES:
+            raise InputError(f"a map of over {_MOST_BYTES // 10**9} GB cannot be saved. Split the route")
         for name, values in columns.items():
             table[name] = values
         np.savez(file, **{FORMAT: table})  # type: ignore[arg-type]

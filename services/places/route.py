@@ -24,6 +24,7 @@ _RECENT_PLACES = 4
 # The vehicle has not moved if any of skyline, gradients and thumbnail is this alike: the skyline outlasts a change of
 # light, and the others serve where the horizon is flat.
 _SAME_SPOT = np.array([0.93, 0.9, 0.85])
+_HEADING_CONFIDENCE = 0.3  # less than the compass asks alone, since the two views are known to be of one place
 _LEFT_BEHIND = 0.5  # the resemblance below which a place is out of sight
 
 
@@ -119,7 +120,7 @@ class RouteRecogniser:
 
     def _seen_at(self, place: int, view: Description) -> Sighting:
         turn = rotation_between(self.map["skyline"][place].astype(float), view["skyline"].astype(float))
-        heading_deg = turn.heading_from(self.map.headings_deg[place])
+        heading_deg = turn.heading_from(self.map.headings_deg[place], _HEADING_CONFIDENCE)
         return Sighting(self.map.names[place], None, False, turn.angle_deg, turn.confidence, heading_deg)
 
 

@@ -73,7 +73,9 @@ def _likelihood(places: Array, merit: Array, stop_numbers: Array) -> Array:
     """Places within one stop look the same, so that only the pace may choose between them."""
     of_stop = np.full(stop_numbers[-1] + 1, np.median(merit) - 1)
     of_stop[stop_numbers[places]] = merit
-    return np.asarray(np.exp(_SHARPNESS * (of_stop - of_stop.max())).astype(np.float32)[stop_numbers])
+    of_place = np.exp(_SHARPNESS * (of_stop - of_stop.max()))[stop_numbers]
+    # Seen from one side, a place often looks most like its neighbour.
+    return np.convolve(np.pad(of_place, 1, "edge"), [0.5, 1, 0.5], "valid").astype(np.float32)
 
 
 def _first_pace(best_places: Array) -> Array:
@@ -81,11 +83,8 @@ def _first_pace(best_places: Array) -> Array:
     steps = np.diff(best_places)
     usual = np.percentile(abs(steps), 25) if len(steps) else 0
     reach = int(np.clip(4 * usual, _LEAST_REACH, _MOST_REACH))
-    counts = (
-        np.bincount(steps[abs(steps) <= reach] + reach, minlength=2 * reach + 1)
-        + (np.arange(2 * reach + 1) >= reach)
-        + 0.3
-    )
+    prior = np.where(np.arange(-reach, reach + 1) >= 0, 1.3, 0.3)  # forward is likelier
+    counts = prior + np.bincount(steps[abs(steps) <= reach] + reach, minlength=len(prior))
     return np.asarray(counts / counts.sum())
 
 

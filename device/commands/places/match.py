@@ -26,39 +26,24 @@ _threshold_option = click.option(
     "skyseam places match day/ night/ --out matches.csv --picture matches.png\n"
     "skyseam places match route.npz drive/ --sequence --out matches.csv"
 )
-@click.argument("references", type=EXISTING)
-@click.argument("queries", type=EXISTING)
 @_out_option
 @_picture_option
-@options.sequence_option
-@options.settings_options
 @_threshold_option
 @_weights_option
-@options.truth_option
-@options.aligned_option
-@options.extra_option
-@options.query_extra_option
-@options.reader_options
+@options.two_traversals
 def match(
-    references: Path,
-    queries: Path,
+    known: Traversal,
+    asked: Traversal,
+    truth: Truth | None,
+    settings: Settings,
     out: Path,
     picture: Path | None,
-    sequence: bool,
-    settings: Settings,
     threshold: float,
     weights: Path | None,
-    truth: Path | None,
-    aligned: bool,
-    extras: tuple[Path, ...],
-    query_extras: tuple[Path, ...],
-    reader: Reader,
 ) -> Summary:
     """Find the place of each of QUERIES among REFERENCES. Each is a folder, an image or a saved map."""
-    known, asked = reader.read([references], extras), reader.read([queries], query_extras)
-    right = options.read_truth(truth, aligned, known, asked, settings.tolerance)
-    matches = match_traversal(known.places, asked.places, _adjusted(settings, sequence, threshold, weights, known))
-    return _report(known, asked, matches, right, out, picture) | {"failed": known.failed + asked.failed}
+    matches = match_traversal(known.places, asked.places, _adjusted(settings, threshold, weights, known))
+    return _report(known, asked, matches, truth, out, picture)
 
 
 @command("skyseam places loops drive/ --out loops.csv --picture loops.png")
@@ -88,8 +73,9 @@ def loops(
 ) -> Summary:
     """Find where one traversal, FRAMES in travel order, comes back to a place. A stop counts as one view."""
     route = reader.read(frames, extras)
-    right = options.read_truth(truth, False, route, route, settings.tolerance)
-    matches = close_loops(route.places, _adjusted(settings, not single, threshold, weights, route), recent)
+    right = options.read_truth(truth, route, route, settings.tolerance) if truth else None
+    settings = _adjusted(replace(settings, in_order=not single), threshold, weights, route)
+    matches = close_loops(route.places, settings, recent)
     return _report(route, route, matches, right, out, picture) | {"failed": route.failed}
 
 
@@ -108,9 +94,9 @@ def make_map(sources: tuple[Path, ...], out: Path, extras: tuple[Path, ...], rea
     return {"places": len(route.places), "added": added, "out": out, "failed": route.failed}
 
 
-def _adjusted(settings: Settings, in_order: bool, threshold: float, weights: Path | None, known: Traversal) -> Settings:
+def _adjusted(settings: Settings, threshold: float, weights: Path | None, known: Traversal) -> Settings:
     given = read_weights(weights, known.places.kind) if weights else None
-    return replace(settings, in_order=in_order, threshold=threshold, weights=given)
+    return replace(settings, threshold=threshold, weights=given)
 
 
 def _report(

@@ -3,12 +3,13 @@
 import functools
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from skyseam.device.commands.common import EXISTING_FILE, Summary, progress
+from skyseam.device.commands.common import EXISTING, EXISTING_FILE, Summary, progress
 from skyseam.device.commands.options import worker_options
 from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Workers
@@ -21,18 +22,7 @@ from skyseam.services.places.truth import Truth
 
 _EXTRA_HELP = "A .npy array of descriptors computed elsewhere, one row an image, as one more feature. Repeatable."
 extra_option = click.option("--extra", "extras", type=EXISTING_FILE, multiple=True, help=_EXTRA_HELP)
-query_extra_option = click.option(
-    "--query-extra",
-    "query_extras",
-    type=EXISTING_FILE,
-    multiple=True,
-    help="The same for the queries, in the same order.",
-)
-sequence_option = click.option("--sequence", is_flag=True, help="The queries are in travel order, at any pace.")
 truth_option = click.option("--truth", type=EXISTING_FILE, help="A table of query,reference to measure against.")
-aligned_option = click.option(
-    "--aligned", is_flag=True, help="The truth is that query i shows the place of reference i."
-)
 
 
 def reader_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
@@ -76,13 +66,47 @@ def _index(name: str) -> Index:
     return INDICES[name]
 
 
-def read_truth(
-    path: Path | None, aligned: bool, references: Traversal, queries: Traversal, tolerance: int
-) -> Truth | None:
-    if path and aligned:
-        raise click.UsageError("give either --truth or --aligned")
-    if (path or aligned) and (failed := references.failed + queries.failed):
+def two_traversals(function: Callable[..., Summary]) -> Callable[..., Summary]:
+    """Reads REFERENCES and QUERIES, and passes `known`, `asked`, `truth` and `settings`."""
+
+    @click.argument("references", type=EXISTING)
+    @click.argument("queries", type=EXISTING)
+    @click.option("--sequence", is_flag=True, help="The queries are in travel order, at any pace.")
+    @truth_option
+    @click.option("--aligned", is_flag=True, help="The truth is that query i shows the place of reference i.")
+    @extra_option
+    @click.option("--query-extra", "query_extras", type=EXISTING_FILE, multiple=True, help="The same for the queries.")
+    @settings_options
+    @reader_options
+    @functools.wraps(function)
+    def gather(
+        references: Path,
+        queries: Path,
+        sequence: bool,
+        truth: Path | None,
+        aligned: bool,
+        extras: tuple[Path, ...],
+        query_extras: tuple[Path, ...],
+        settings: Settings,
+        reader: Reader,
+        **arguments: Any,
+    ) -> Summary:
+        if truth and aligned:
+            raise click.UsageError("give either --truth or --aligned")
+        known, asked = reader.read([references], extras), reader.read([queries], query_extras)
+        right = read_truth(truth, known, asked, settings.tolerance) if truth or aligned else None
+        summary = function(
+            known=known, asked=asked, truth=right, settings=replace(settings, in_order=sequence), **arguments
+        )
+        return summary | {"failed": known.failed + asked.failed}
+
+    return gather
+
+
+def read_truth(path: Path | None, known: Traversal, asked: Traversal, tolerance: int) -> Truth:
+    """With no table, query i shows the place of reference i."""
+    if failed := known.failed + asked.failed:
         raise InputError(f"{failed[0]}. The truth counts on every image")
-    if aligned:
-        return Truth.aligned(len(queries.places), len(references.places), tolerance)
-    return Truth.read(path, queries.places.names, references.places.names, tolerance) if path else None
+    if path is None:
+        return Truth.aligned(len(asked.places), len(known.places), tolerance)
+    return Truth.read(path, asked.places.names, known.places.names, tolerance)
