@@ -87,8 +87,9 @@ class PlaceMap:
         """The best cosine of any centred probe with each place's centred vector, without a centred copy of the map."""
         mean, units = self.mean(descriptor), probes / lengths(probes)[:, None]
         products = np.vstack([units, mean]) @ self[descriptor][places].T
-        squared = self._squared_lengths[descriptor][: len(self)][places] - 2 * products[-1] + mean @ mean
-        best = (products[:-1] - (units @ mean)[:, None]).max(0)
+        own_squared = self._squared_lengths[descriptor][: len(self)][places]
+        squared = own_squared - 2 * products[-1] + mean @ mean
+        best = (products[:-1] - (units @ mean)[:, None]).max(0) * (own_squared > 0)  # all zeros stands for unknown
         return np.asarray(best / np.sqrt(np.maximum(squared, 1e-6 * (mean @ mean) + 1e-12)))
 
     def write(self, file: IO[bytes]) -> None:

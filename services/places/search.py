@@ -64,7 +64,7 @@ def likeness(places: PlaceMap, place: int, others: Array) -> Array:
 def _centred(places: PlaceMap, view: Description, mean: Description | None = None) -> Description:
     centred = {}
     for name, feature in {each.descriptor: each for each in places.kind.features}.items():
-        usual = mean[name] if mean else places.mean(name)
+        usual = (mean[name] if mean else places.mean(name)) * view[name].any()
         centred[name] = _unusual(feature, view[name][None], usual)[0] if feature.compare else view[name] - usual
     return centred
 

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
-from place_scenes import frame, map_of
+from place_scenes import frame, map_of, panorama, skyline
 
+from skyseam.services.places.descriptors import describe_panorama
 from skyseam.services.places.matching import Matches, Settings, close_loops, match_traversal
+from skyseam.services.places.place_map import PlaceMap
+from skyseam.services.places.search import search
 from skyseam.services.places.sequence import follow, gaits, stops, supported
 from skyseam.services.places.truth import Truth, measure
 
@@ -121,3 +124,12 @@ def test_precision_and_recall_by_hand():
         [0.7, 75, 75],
         [0.1, 80, 100],
     ]
+
+
+def test_an_unknown_skyline_resembles_no_other():
+    places = PlaceMap()
+    for place in range(6):
+        places.add(str(place), describe_panorama(panorama(skyline(place)), skyline(place), confidence=place % 2))
+    column = [feature.name for feature in places.kind.features].index("signature")
+    assert not search(places, places.description(0)).similarity[:, column].any()
+    assert not search(places, places.description(1)).similarity[::2, column].any()
