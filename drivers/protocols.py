@@ -5,7 +5,6 @@ A device that is missing or misbehaves raises `DeviceFault`, and nothing else.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol, TypeVar
 
 from skyseam.drivers.arrays import Array

@@ -63,7 +63,7 @@ def run_resumable(
 ) -> Iterator[Outcome[Path, Row]]:
     """`run_batch` over files, with each row kept in a journal so that a second run skips what is done.
 
-    A row is used again while its file, `settings` and the version are unchanged, and its `output` file is still its own.
+    A row is used again while its file, `settings` and the version are unchanged, and its `output` is its own.
     """
     made_with = f"{version('skyseam')} {settings}"
 
