@@ -23,12 +23,14 @@ CAMERA_S = 120.0
 Ask = Callable[..., Awaitable[dict[str, Any]]]
 
 
-async def check_running(folder: Path, wait_s: float) -> list[dict[str, Any]]:
+async def check_running(
+    folder: Path, wait_s: float, known_problems: tuple[dict[str, Any], ...] = ()
+) -> list[dict[str, Any]]:
     async def ask(request: str, **arguments: Any) -> dict[str, Any]:
         return await asyncio.to_thread(control.ask, folder, request, CAMERA_S, **arguments)
 
     tests = await _exercise(ask, wait_s)
-    return verdicts({"free_mb": 0.0} | await asyncio.to_thread(gather_status, folder), tests)
+    return verdicts({"free_mb": 0.0} | await asyncio.to_thread(gather_status, folder, known_problems), tests)
 
 
 async def check_idle(

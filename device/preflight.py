@@ -71,6 +71,8 @@ def _receivers(status: Facts) -> Iterator[Verdict]:
 
 def _unit(status: Facts) -> Iterator[Verdict]:
     mode, board = status["mode"], status["board"]
+    if status["simulated"]:
+        yield Verdict("simulated", True, f"{', '.join(status['simulated'])}; the real ones were not checked")
     remedy = "Wait for a fix, or set it with the console's 'time'"
     yield Verdict("clock", status["time_source"] != "system", f"from {status['time_source']}", remedy)
 

@@ -46,6 +46,8 @@ def gather_status(folder: Path, known_problems: tuple[dict[str, Any], ...] = ())
         status["days_left"] = max(status["free_mb"] - status["reserve_mb"], 0) / status["mb_a_day"]
         if status["days_left"] < FEW_DAYS and not any(each["part"] == "space" for each in problems):
             problems.append(problem("space", f"room for {status['days_left']:.1f} more days", "Collect the data"))
+    if "capped" in ((status.get("last_capture") or {}).get("flags") or "").split():
+        problems.append(problem("lens", "the last capture was dark by day", "Clear the lenses and the mirror"))
     if status.get("time_source") == "system":
         remedy = "Records are corrected once a receiver has a fix, or the console's 'time' sets it"
         problems.append(problem("clock", "the time is not confirmed", remedy))

@@ -97,7 +97,7 @@ def _live_lines(status: Facts) -> Iterator[str]:
     for role in ("outside", "inside"):
         state = receiver_summary(status["receivers"][role]) if role in status["receivers"] else "not in use"
         yield from labelled(role, "FAULT, " * (role in faulty) + state)
-    yield from labelled("board", _board_summary(status["board"]))
+    yield from labelled("board", board_summary(status["board"]))
     if status["cameras"]:
         calibration = status["calibration"]
         north = "true north" if calibration["north_known"] else "azimuths are relative"
@@ -114,8 +114,11 @@ def _live_lines(status: Facts) -> Iterator[str]:
         yield from labelled("next slot", when(status["next_slot_utc_s"]))
 
 
-def _board_summary(board: Facts) -> str:
-    words = [figure(board["temperature_c"], ".0f", " C"), figure(board["memory_available_mb"], ".0f", " MB free")]
+def board_summary(board: Facts) -> str:
+    words = [
+        f"heat {figure(board['temperature_c'], '.0f', ' C')}",
+        f"free memory {figure(board['memory_available_mb'], '.0f', ' MB')}",
+    ]
     for key, word in (("undervoltage", "voltage low"), ("throttled", "throttled")):
         if board[key] or board[f"{key}_since_boot"]:
             words.append(f"{word} {'now' if board[key] else 'earlier in this boot'}")
@@ -125,7 +128,7 @@ def _board_summary(board: Facts) -> str:
 def _stored_lines(status: Facts) -> Iterator[str]:
     yield from labelled("data", status["data"])
     if "starts" not in status:
-        yield from labelled("captures", "nothing is stored yet")
+        yield from labelled("captures", "none found there")
         return
     yield from labelled(
         "captures", f"{status['captures']} stored, {status['skipped']} slots skipped; {status['bearings']} bearings"

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import os
+import tempfile
 
 import click
 
@@ -28,6 +30,8 @@ def check(config: Config, wait_s: float) -> Summary:
         from skyseam.device.daemon.camera_process import ProcessHost
 
         logging.getLogger("skyseam").addHandler(logging.NullHandler())  # the verdicts say it all
+        if config.panel.driver == "gpio":
+            os.chdir(tempfile.gettempdir())  # lgpio writes in the working folder, which under sudo is another user's
         checks = asyncio.run(check_idle(config, wait_s, Assembly(config).devices(), ProcessHost))
     failures = [each["name"] for each in checks if not each["ok"]]
     return {"go": not failures, "checks": checks, "failed": [f"no-go: {', '.join(failures)}"] if failures else []}

@@ -10,15 +10,16 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationInfo,
+    field_validator,
     model_validator,
 )
 
-from skyseam.device.config.locate import SYSTEM_DATA
+from skyseam.device.config.locate import SYSTEM_DATA, beside
 from skyseam.drivers.sim.faults import KINDS
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ".")) / path.expanduser()
+    return beside(Path((info.context or {}).get("folder", ".")), path)
 
 
 def _method_or_file(name: str, info: ValidationInfo) -> str:
@@ -129,6 +130,11 @@ class Receiver(Section):
     baud: Baud = 9600
     silence_s: float = Field(default=6, ge=1, le=3600)
 
+    @field_validator("port")
+    @classmethod
+    def _log_beside_config(cls, port: str, info: ValidationInfo) -> str:
+        return str(_beside_config(Path(port), info)) if info.data.get("driver") == "replay" else port
+
 
 class OutsideReceiver(Receiver):
     port: str = "/dev/ttyUSB0"
@@ -188,6 +194,12 @@ class Panel(Section):
     driver: Literal["gpio", "sim", "none"] = "gpio"
     led_pin: Pin = 17
     button_pin: Pin = 27
+
+    @model_validator(mode="after")
+    def _apart(self) -> Self:
+        if self.led_pin == self.button_pin:
+            raise ValueError("the LED and the button each need a pin of their own")
+        return self
 
 
 class Board(Section):

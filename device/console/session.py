@@ -39,7 +39,7 @@ def plain_lines(lines: Iterable[str]) -> Iterator[str]:
 class Session:
     def __init__(self, link: Link, shell: Shell, can_end: bool = False) -> None:
         self._link, self._shell, self._can_end = link, shell, can_end
-        self._lines: asyncio.Queue[str | None] = asyncio.Queue()
+        self._lines: asyncio.Queue[str | None] = asyncio.Queue(WAITING_LINES)
         self._unsent = bytearray()
         self._has_output = asyncio.Event()
         self._command: asyncio.Task[None] | None = None
@@ -66,8 +66,9 @@ class Session:
                     self._interrupt()
                 if len(self._unsent) < 2 * UNSENT_BYTES:
                     self._send(key.echo + PROMPT * key.interrupt)
-                if self._lines.qsize() < WAITING_LINES and (key.line is not None or (key.end and self._can_end)):
-                    self._lines.put_nowait(key.line)
+                # A pipe can be made to wait. A serial line cannot, and what floods it is noise.
+                if (key.line is not None or (key.end and self._can_end)) and (self._can_end or not self._lines.full()):
+                    await self._lines.put(key.line)
 
     def _interrupt(self) -> None:
         self._unsent.clear()

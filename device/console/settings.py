@@ -13,6 +13,7 @@ from skyseam.device.console.reply import Question, Reply, Usage
 from skyseam.drivers.errors import InputError
 
 APPLY = "Saved. It takes effect after: restart daemon"
+PORTS = ("gps.outside.port", "gps.inside.port", "gps.output.port")
 
 
 def config_command(path: Path | None, words: str) -> Reply:
@@ -44,21 +45,21 @@ def _values(path: Path, prefix: str) -> list[str]:
 
 
 def _change(path: Path, question: str, text: str) -> Question:
-    """The console has no login, so it may not point the daemon's writing anywhere new."""
-    before, after = _destinations(read_config_text(path)), _destinations(text)
-    if before and after:
-        if before["data"] != after["data"]:
+    """The console has no login, so it may not point the daemon's writing, or the raw tail of `gps`, anywhere new."""
+    before, after = _keys(read_config_text(path)), _keys(text)
+    if before is not None and after is not None:
+        if before.get("storage.data") != after.get("storage.data"):
             raise InputError("storage.data cannot be changed from the console. Edit the file itself")
-        if after["port"] not in (None, before["port"]) and not _is_serial_port(str(after["port"])):
-            raise InputError("gps.output.port should be a serial port, such as /dev/ttyUSB2")
+        for key in PORTS:
+            if after.get(key) not in (None, before.get(key)) and not _is_serial_port(str(after[key])):
+                raise InputError(f"{key} should be a serial port, such as /dev/ttyUSB2")
     return Question(question, partial(edit.save, path, text), APPLY)
 
 
-def _destinations(text: str) -> dict[str, object] | None:
+def _keys(text: str) -> dict[str, object] | None:
     """None for a file that is too broken to say, from which the daemon cannot start."""
     with suppress(InputError):
-        flat = edit.flatten(parse_toml(text, ""))
-        return {"data": flat.get("storage.data"), "port": flat.get("gps.output.port")}
+        return edit.flatten(parse_toml(text, ""))
     return None
 
 

@@ -76,10 +76,13 @@ class Shell:
         return [f"{f'{name} {takes}':28} {does}".rstrip() for name, (takes, does) in HELP.items()]
 
     def do_status(self, words: str) -> Reply:
-        return list(wording.status_lines(self._status()))
+        status = self._status()
+        board = wording.labelled("board", wording.board_summary(vars(self._board.health())))
+        return [*wording.status_lines(status), *(() if "board" in status else board)]
 
     def do_check(self, words: str) -> Reply:
-        return list(verdict_lines({"checks": asyncio.run(check_running(self._folder(), wait_s=5))}))
+        checks = asyncio.run(check_running(self._folder(), 5, self._config_problems()))
+        return list(verdict_lines({"checks": checks}))
 
     def do_events(self, words: str) -> Reply:
         if words and not words.isdecimal():
@@ -190,13 +193,15 @@ class Shell:
         return control.ask(self._folder(), request, timeout_s, **arguments)
 
     def _status(self) -> Status:
+        return gather_status(self._folder(), self._config_problems())
+
+    def _config_problems(self) -> tuple[dict[str, Any], ...]:
         try:
             if self._config:
                 load_config(self._config)
         except (SkyseamError, OSError) as error:
-            remedy = "Mend it with config set, config drop or config rollback"
-            return gather_status(self._folder(), (problem("config", describe(error), remedy),))
-        return gather_status(self._folder())
+            return (problem("config", describe(error), "Mend it with config set, config drop or config rollback"),)
+        return ()
 
     def _events(self, count: int) -> list[dict[str, Any]]:
         """The catalogue's, and those that the daemon has not been able to store."""
@@ -204,7 +209,7 @@ class Shell:
         with suppress(SkyseamError, OSError), reading(self._folder()) as database:
             events += recent_events(database, count)
         with suppress(SkyseamError):
-            events += self._ask("events")["events"]
+            events += self._ask("events")["events"][-count:]
         return list({(each["monotonic_s"], each["number"]): each for each in events}.values())[-count:]
 
 

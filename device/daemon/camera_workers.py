@@ -25,6 +25,7 @@ class Shot:
     hdr: Hdr
     sensor: SensorInfo
     exposures_s: list[float]  # as reported
+    started_s: float  # monotonic time of the first exposure
     knee_log: float  # the irradiance that just fills the sensor in the longest exposure
     raw: list[Frame]
 
@@ -63,17 +64,18 @@ class SkyWorker(CameraWorker):
 
     def shoot(self, exposures_s: Sequence[float], keep_raw: bool) -> Shot:
         raw: list[Frame] = []
-        reported_s, full_rates = [], []
+        reported_s, started_s, full_rates = [], [], []
 
         def frames() -> Iterator[Frame]:
             for frame in take_bracket(self._camera, self._sensor, exposures_s, self._clock):
                 reported_s.append(frame.exposure_s)
+                started_s.append(frame.started_s)
                 full_rates.append((self._sensor.white_level - frame.black_level) / (frame.exposure_s * frame.gain))
                 raw.extend([frame] * keep_raw)
                 yield frame
 
         hdr = fuse_bracket(frames(), self._sensor, self._calibration, self._band, self._mono)
-        return Shot(hdr, self._sensor, sorted(reported_s), float(np.log(min(full_rates))), raw)
+        return Shot(hdr, self._sensor, sorted(reported_s), min(started_s), float(np.log(min(full_rates))), raw)
 
 
 class TrailWorker(CameraWorker):

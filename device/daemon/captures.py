@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from skyseam.device.daemon.camera_workers import Shot
@@ -27,6 +28,7 @@ from skyseam.services.store.stored import StoredFile
 from skyseam.services.store.writer import capture_stem
 
 SKYLINE_S = 90.0
+TOGETHER_S = 3.0  # brackets are further apart than this only if a camera had to be restarted
 DAYLIGHT_DEG = 5.0  # with the sun higher than this, darkness means a covered lens
 
 
@@ -34,6 +36,8 @@ DAYLIGHT_DEG = 5.0  # with the sun higher than this, darkness means a covered le
 class Captured:
     name: str  # unique in the data folder
     monotonic_s: float
+    position: tuple[float, float] | None
+    heading_deg: float | None
     panorama: Panorama | None
     skyline: Skyline | None
     note: str
@@ -46,7 +50,7 @@ class Capturer:
         self.optics = Optics(context)
         self.last_skyline: dict[str, Any] | None = None
         self._context, self._cameras, self._navigation = context, cameras, navigation
-        self._method = make_method(settings.method, *options)
+        self._method = context.load("skyline.method", partial(make_method, settings.method, *options)) or make_method()
         self._turn = asyncio.Lock()
         self._number = 0
 
@@ -55,13 +59,13 @@ class Capturer:
         ladder = config.route if config.mode == "route" else getattr(config.cameras, band)
         return [milliseconds / 1e3 for milliseconds in ladder.exposures_ms]
 
-    async def prepare(self) -> None:
+    async def prepare(self, cameras: Mapping[str, CameraService] | None = None) -> None:
         """Open the cameras, so that a missing one or a wrong calibration shows before the first slot."""
-        await asyncio.gather(*(camera.ready() for camera in self._cameras.values()))
+        await asyncio.gather(*(camera.ready() for camera in (cameras or self._cameras).values()))
         await self.optics.refresh({band: each.sensor for band, each in self._cameras.items() if each.sensor})
 
     async def retest(self) -> None:
-        """For a slot that is skipped, so that a camera that failed at dusk is not left down all night."""
+        """Try the failed cameras without a capture, so that one that failed at dusk is not left down all night."""
         for band, camera in self._cameras.items():
             if band in self._context.events.open:
                 with suppress(DeviceFault):
@@ -74,23 +78,25 @@ class Capturer:
             keep_images = cause != "route" or self._number % config.route.images_every == 0
             keep_raw = keep_images and config.storage.raw_every > 0 and self._number % config.storage.raw_every == 0
             notes: list[str] = []
-            shots = await self._shoot(keep_raw, notes)
+            shots = await self._shoot(keep_raw, notes, waits_for_failed=cause != "route")
+            if cause == "route":  # it has no slot to be stamped with, and the vehicle has moved on meanwhile
+                began_s = max(began_s, shots.get("uv", next(iter(shots.values()))).started_s)
+            position, bearing = self._navigation.position, self._navigation.bearing
             self._number = number
             stem = capture_stem(self._context.recorder.run, number, self._context.time.stamp(began_s).utc_s)
             images = await asyncio.to_thread(list, _image_files(stem, shots)) if keep_images else []
-            cameras = {band: _camera_facts(shot) for band, shot in shots.items()}
+            cameras = {band: _camera_facts(shot, began_s) for band, shot in shots.items()}
             panorama, skyline = await self._find_skyline(shots, notes)
             if images and skyline:
                 images.append(ImageFile(f"{stem}-mask.png", f"mask-{ORIGINAL}", encode_mask(skyline.mask)))
             files = await self._store(images, notes) if images else []
             values = {"number": number, "cause": cause, "cameras": json.dumps(cameras), "note": "; ".join(notes)}
-            self._record(began_s, values, files, skyline)
+            self._record(began_s, position, values, files, skyline)
             trim_heap()
-            return Captured(
-                f"{self._context.recorder.run.token}-{number}", began_s, panorama, skyline, "; ".join(notes)
-            )
+            name, heading_deg = f"{self._context.recorder.run.token}-{number}", bearing.heading_deg if bearing else None
+            return Captured(name, began_s, position, heading_deg, panorama, skyline, "; ".join(notes))
 
-    async def _shoot(self, keep_raw: bool, notes: list[str]) -> dict[str, Shot]:
+    async def _shoot(self, keep_raw: bool, notes: list[str], waits_for_failed: bool) -> dict[str, Shot]:
         async def shoot(band: str, camera: CameraService) -> None:
             camera.set("use", self.optics.calibration.sensor(band))
             exposures_s = self.exposures_s(band)
@@ -102,10 +108,17 @@ class Capturer:
                 notes.append(f"{band}: {fault.cause}")
 
         shots: dict[str, Shot] = {}
-        await self.prepare()
-        await asyncio.gather(*(shoot(band, camera) for band, camera in self._cameras.items()))
+        failed = {} if waits_for_failed else self._context.events.open
+        notes += [f"{band}: {failed[band].message}" for band in self._cameras if band in failed]
+        if cameras := {band: camera for band, camera in self._cameras.items() if band not in failed}:
+            await self.prepare(cameras)
+            await asyncio.gather(*(shoot(band, camera) for band, camera in cameras.items()))
         if not shots:
             raise DeviceFault("; ".join(sorted(notes)) or "no camera is in use")
+        apart_s = abs(shots["uv"].started_s - shots["green"].started_s) if len(shots) == 2 else 0.0
+        if apart_s > TOGETHER_S and self._context.config.mode != "station":
+            del shots["green"]
+            notes.append(f"green: dropped, as it saw another place, {apart_s:.0f} s apart from uv")
         return shots
 
     async def _find_skyline(self, shots: dict[str, Shot], notes: list[str]) -> tuple[Panorama | None, Skyline | None]:
@@ -135,9 +148,16 @@ class Capturer:
             notes.append(f"no images: {fault.cause}")
             return []
 
-    def _record(self, began_s: float, values: dict[str, Any], files: list[StoredFile], skyline: Skyline | None) -> None:
+    def _record(
+        self,
+        began_s: float,
+        position: tuple[float, float] | None,
+        values: dict[str, Any],
+        files: list[StoredFile],
+        skyline: Skyline | None,
+    ) -> None:
         recorder, stamp = self._context.recorder, self._context.time.stamp(began_s)
-        lat, lon = self._navigation.position or (None, None)
+        lat, lon = position or (None, None)
         values = {**values, "lat": lat, "lon": lon, "simulated": recorder.simulated_cameras}
         cells = skyline_cells(skyline, self._method.label, self.optics.calibration) if skyline else None
         recorder.add(NewCapture(stamp, values, files, cells))
@@ -145,8 +165,9 @@ class Capturer:
             self.last_skyline = {**cells, "utc_s": stamp.utc_s}
 
 
-def _camera_facts(shot: Shot) -> dict[str, Any]:
-    return {"id": shot.sensor.camera_id, "model": shot.sensor.model, "exposures_s": shot.exposures_s}
+def _camera_facts(shot: Shot, began_s: float) -> dict[str, Any]:
+    sensor, delay_s = shot.sensor, round(shot.started_s - began_s, 3)
+    return {"id": sensor.camera_id, "model": sensor.model, "exposures_s": shot.exposures_s, "delay_s": delay_s}
 
 
 def _image_files(stem: str, shots: dict[str, Shot]) -> Iterator[ImageFile]:

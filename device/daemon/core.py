@@ -48,7 +48,9 @@ class Daemon:
             config=json.dumps(config.plain()),
             simulated=",".join(devices.simulated),
         )
-        self.recorder = Recorder(config.storage, run, devices.disk, time, not set(BANDS).isdisjoint(devices.simulated))
+        bands = [band for band in BANDS if band in devices.cameras]
+        simulated_cameras = any(band in devices.simulated for band in bands) if bands else None
+        self.recorder = Recorder(config.storage, run, devices.disk, time, simulated_cameras)
         self.events = self.recorder.events
         self.supervisor = Supervisor(time, self.events, devices.trip)
         context = Context(config, time, self.events, self.recorder, self.supervisor)
@@ -59,7 +61,7 @@ class Daemon:
             role: Receiver(context, role, link, navigation.hear) for role, link in devices.receivers.items()
         }
         self.cameras = {name: CameraService(context, name, host(self._worker(name))) for name in devices.cameras}
-        self.capturer = Capturer(context, {b: self.cameras[b] for b in BANDS if b in self.cameras}, navigation)
+        self.capturer = Capturer(context, {band: self.cameras[band] for band in bands}, navigation)
         self.health = Health(context, devices.board, devices.disk, self.receivers)
         self.pause = Pause(context)
         self.schedule = Schedule(context, self.capturer, navigation, self.pause) if has_slots else None
@@ -71,9 +73,10 @@ class Daemon:
         self._ending = "stopped"
         self._stopping = asyncio.Event()
 
-    async def start(self) -> None:
+    async def start(self, patient: bool = False) -> None:
+        """If `patient`, even a data folder that cannot be used is a fault, which the console can then show."""
         supervisor, devices = self.supervisor, self.devices
-        await self.recorder.open()
+        await self.recorder.open(patient)
         self.events.note("daemon", f"started in {self.config.mode} mode")
         supervisor.start("recorder", partial(self.recorder.keep_writing, supervisor))
         supervisor.start("bearing", self.navigation.run)
@@ -89,6 +92,7 @@ class Daemon:
             supervisor.start("scheduler", self.schedule.run)
         if self.route:
             supervisor.start("scheduler", self.route.capture_and_recognise)
+            supervisor.start("reopening", self.route.reopen_cameras)
         if self.route and "forward" in self.cameras:
             supervisor.start("trail", partial(self.route.follow_trail, self.cameras["forward"]))
 

@@ -80,7 +80,8 @@ class Events:
     def _new(self, kind: str, part: str, message: str, remedy: str = "") -> Event:
         message = message[:500].encode(errors="backslashreplace").decode()
         self._recent.append(event := Event(next(self._numbers), self._time.monotonic_s(), kind, part, message, remedy))
-        log.log(logging.WARNING if kind == "fault" else logging.INFO, "%s", printable(f"{part}: {message}. {remedy}"))
+        text = ". ".join(filter(None, (f"{part}: {message}", remedy)))
+        log.log(logging.WARNING if kind == "fault" else logging.INFO, "%s", printable(text))
         return event
 
     def _earlier(self, part: str, cause: str) -> Event | None:

@@ -12,6 +12,7 @@ from skyseam.drivers.protocols import Board, BoardHealth, Disk
 EVERY_S = 60.0
 COOLED_BY_C = 3.0
 LOW_MEMORY_MB = 40.0
+ROOM_AGAIN_MB = 100.0  # above the reserve; more than any one capture
 
 
 class Health:
@@ -25,11 +26,16 @@ class Health:
         while True:
             context.supervisor.expect("health", 3 * EVERY_S)
             context.time.follow_system()
-            self.latest = health = await asyncio.to_thread(self._board.health)
+            before, health = self.latest, await asyncio.to_thread(self._board.health)
+            self.latest = health
+            if health.undervoltage_since_boot and not (health.undervoltage or before.undervoltage_since_boot):
+                context.events.note("power", "the supply voltage has dipped briefly")
             self._judge(health)
             free_mb = None
             with suppress(OSError):  # the recorder reports the disk
                 free_mb = await asyncio.to_thread(self._disk.free_bytes) / 1e6
+            if free_mb and free_mb > context.config.storage.reserve_mb + ROOM_AGAIN_MB:
+                context.events.clear("space")  # the next capture may be a night away
             board = {name: value for name, value in vars(health).items() if not name.endswith("since_boot")}
             context.record("health", **board, free_mb=free_mb, **self._reception())
             context.events.clear("health")

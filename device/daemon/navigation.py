@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections import deque
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from skyseam.device.daemon.context import Context
@@ -36,14 +37,21 @@ class Navigation:
         if flight.glare_model and self._mounts:
             from skyseam.services.glare.model import load_predictor
 
-            self._predictor = load_predictor(flight.glare_model)
+            self._predictor = context.load("flight.glare_model", partial(load_predictor, flight.glare_model)) or foresee
         self._live = self._new_filter()
         self._fixes: deque[tuple[str, Fix, float]] = deque(maxlen=WAITING_FIXES)
         self._has_fixes, self._has_bearing = asyncio.Event(), asyncio.Event()
         self._last: tuple[Bearing, float] | None = None
         self._glare: list[dict[str, Any]] = []
         site = config.site
-        self.position = None if site.latitude_deg is None else (site.latitude_deg, site.longitude_deg or 0.0)
+        self._place = None if site.latitude_deg is None else (site.latitude_deg, site.longitude_deg or 0.0)
+        self._placed_s = -math.inf
+
+    @property
+    def position(self) -> tuple[float, float] | None:
+        """A station stays where it was last known to be; a vehicle does not."""
+        is_fresh = self._context.time.monotonic_s() - self._placed_s < FRESH_S
+        return self._place if is_fresh or self._context.config.mode == "station" else None
 
     @property
     def bearing(self) -> Bearing | None:
@@ -53,10 +61,10 @@ class Navigation:
     def sun_elevation_deg(self, ago_s: float = 0.0) -> float | None:
         """None unless both the time and the place are known."""
         time = self._context.time
-        return float(sun_position(time.utc_s() - ago_s, *self.position)[1]) if time.is_known and self.position else None
+        return float(sun_position(time.utc_s() - ago_s, *self._place)[1]) if time.is_known and self._place else None
 
     def hear(self, role: str, fix: Fix, arrived_s: float) -> None:
-        self.position = fix.lat, fix.lon
+        self._place, self._placed_s = (fix.lat, fix.lon), arrived_s
         self._context.time.hear(role, fix, arrived_s, self._last_pulse_s() if role == "outside" else None)
         self._fixes.append((role, fix, arrived_s))
         self._has_fixes.set()
@@ -122,7 +130,12 @@ class Navigation:
         self._context.recorder.add(Row("bearings", stamp, values))
         self._last = row, now_s
         self._has_bearing.set()
-        self._glare = self._foresee_glare(row)
+        try:
+            self._glare = self._foresee_glare(row)
+            self._context.events.clear("glare")
+        except Exception as error:  # restarting would lose the filter's wind and clock offset
+            self._glare = []
+            self._context.events.failure("glare", error)
         for glare in self._glare:
             self._context.recorder.add(Row("glare", stamp, glare))
 

@@ -35,6 +35,8 @@ class Optics:
         with suppress(*DISK_ERRORS):
             situation = await asyncio.to_thread(self._file_version), dict(self._sensors)
             if situation != self._loaded_for:
+                if situation[0] is None and self._given.id != Calibration().id:
+                    await self._context.recorder.read(self._file_version)  # raises if it has gone with its disk
                 given = await self._load_given(exists=situation[0] is not None)
                 if given.id != self._given.id or not self._fits(self.calibration):
                     self.calibration = self._given = given
@@ -51,7 +53,7 @@ class Optics:
             self._unwrapper = await asyncio.to_thread(Unwrapper, self.calibration)
             data = await asyncio.to_thread(self.calibration.to_bytes)
             kind = calibration_kind(self._given.id)
-            self._context.recorder.add(NewFile(calibration_path(self.calibration.id), kind, data))
+            self._context.recorder.keep_calibration(NewFile(calibration_path(self.calibration.id), kind, data))
         return await asyncio.to_thread(self._unwrapper, uv.hdr, green.hdr if green else None)
 
     def _file_version(self) -> int | None:

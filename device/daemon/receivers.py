@@ -30,7 +30,7 @@ class Receiver:
         self._good = self._bad = 0
         self._is_garbled = False
         self._last_fix: tuple[Fix, float] | None = None
-        self._no_fix_since_s = context.time.monotonic_s()
+        self._no_fix_since_s = self._last_sentence_s = context.time.monotonic_s()
 
     async def run(self) -> None:
         try:
@@ -107,11 +107,14 @@ class Receiver:
 
     def _judge(self, now_s: float) -> None:
         events, reception = self._context.events, self._decoder.reception
+        if now_s - self._last_sentence_s > self._settings.silence_s:  # it has just come back, and may need a while
+            self._no_fix_since_s = now_s
+        self._last_sentence_s = now_s
         if reception.demo_mode:
             events.hold(
                 self._role, "it is in demo mode, so its positions are not real", "Turn demo mode off in its menu"
             )
-        elif not reception.has_fix and now_s - self._no_fix_since_s > NO_FIX_S:
+        elif now_s - self._no_fix_since_s > max(NO_FIX_S, self._settings.silence_s):  # whatever it claims
             events.hold(self._role, "it has no fix", "Give its antenna a clear view of the sky, and a few minutes")
         else:
             events.clear(self._role)

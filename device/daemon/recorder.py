@@ -16,7 +16,9 @@ from skyseam.device.daemon.supervisor import Backoff, Supervisor, wait_for
 from skyseam.device.daemon.timekeeper import Timekeeper
 from skyseam.drivers.errors import DeviceFault, SkyseamError, describe
 from skyseam.drivers.protocols import Disk, Result
-from skyseam.services.store.records import Record, Run
+from skyseam.services.store.lock import FolderInUse
+from skyseam.services.store.nmea_log import NmeaLogs
+from skyseam.services.store.records import NewFile, Record, Run
 from skyseam.services.store.stored import StoredFile, store_file
 from skyseam.services.store.writer import StoreWriter, is_damage
 
@@ -25,6 +27,11 @@ SLOW_S = 5.0
 STUCK_S = 300.0
 DISK_ERRORS = (OSError, sqlite3.DatabaseError, SkyseamError)
 CHECK_DISK = "Free some space, or check the disk and its cable. Recording resumes by itself"
+PASSING = (errno.ENOSPC, errno.EROFS, errno.EIO, errno.EDQUOT)
+REMEDIES = {
+    errno.EACCES: "Give the data folder and all in it to the daemon's user: sudo chown -R skyseam FOLDER",
+    errno.EROFS: "Check the disk, and reboot. Under systemd the data belongs in /var/lib/skyseam, /mnt, /media or /srv",
+}
 
 
 @dataclass(frozen=True)
@@ -36,28 +43,38 @@ class ImageFile:
 
 
 class Recorder:
-    def __init__(self, storage: Storage, run: Run, disk: Disk, time: Timekeeper, simulated_cameras: bool) -> None:
+    def __init__(
+        self, storage: Storage, run: Run, disk: Disk, time: Timekeeper, simulated_cameras: bool | None
+    ) -> None:
         self.run, self.folder, self.simulated_cameras = run, storage.data, simulated_cameras
         self.events = Events(time, self.add)
         self._storage, self._disk, self._time = storage, disk, time
         self._started_s = time.monotonic_s()
-        self._backlog = Backlog()
+        self._backlog, self._logs = Backlog(), NmeaLogs(storage.data, run.token)
         self._writer: StoreWriter | None = None
-        self._suspect = False
+        self._calibration: NewFile | None = None
+        self._ending: str | None = None
+        self._suspect = self._images_fail = False
         self._turn, self._has_news, self._retry = asyncio.Lock(), asyncio.Event(), asyncio.Event()
 
     def add(self, record: Record) -> None:
         self._backlog.add(record)
         self._has_news.set()
 
-    async def open(self) -> None:
-        """Raises what waiting cannot mend: a wrong path, no permission, another daemon."""
+    def keep_calibration(self, file: NewFile) -> None:
+        """It is stored again whenever the folder is opened, since that may by then be a new one."""
+        self._calibration = file
+        self.add(file)
+
+    async def open(self, patient: bool) -> None:
+        """Raises what waiting is unlikely to mend, such as a wrong path or no permission, unless `patient`."""
         try:
             await self._open_writer()
-        except (DeviceFault, OSError, sqlite3.OperationalError) as error:
-            if isinstance(error, OSError) and error.errno not in (errno.ENOSPC, errno.EROFS, errno.EIO, errno.EDQUOT):
+        except DISK_ERRORS as error:
+            may_pass = isinstance(error, DeviceFault | sqlite3.OperationalError) or _errno(error) in PASSING
+            if isinstance(error, FolderInUse) or not (may_pass or patient):
                 raise
-            self.events.failure("disk", error, CHECK_DISK)
+            self._report_failure(error)
 
     async def keep_writing(self, supervisor: Supervisor) -> None:
         backoff = Backoff()
@@ -73,9 +90,9 @@ class Recorder:
             else:
                 await wait_for(self._retry, backoff.failed())
 
-    async def flush(self, ending: str | None = None) -> bool:
+    async def flush(self) -> bool:
         """Whether all that was added is now on the disk. The write is finished even if the caller is cancelled."""
-        return await asyncio.shield(self._flush(ending))
+        return await asyncio.shield(self._flush())
 
     async def store_images(self, images: Sequence[ImageFile]) -> list[StoredFile]:
         """Beside the flushing of fixes, which must not wait for this. Raises `DeviceFault` if they cannot be kept."""
@@ -85,19 +102,23 @@ class Recorder:
             if self._writer is None:
                 raise DeviceFault(self.events.open["disk"].message)
             await self._make_room(self._writer, sum(len(image.data) for image in images))
-            return await self._disk.perform(partial(self._write_images, images))
+            files = await self._disk.perform(partial(self._write_images, images))
         except (OSError, sqlite3.DatabaseError) as error:
-            self.events.failure("disk", error, CHECK_DISK)
+            self._images_fail = True  # the catalogue may be working, which must not clear this
+            self._report_failure(error)
             raise DeviceFault(describe(error)) from error
+        self._images_fail = False
+        return files
 
     async def read(self, work: Callable[[], Result]) -> Result:
         return await self._disk.perform(work)
 
     async def close(self, ending: str) -> None:
-        await self.flush(ending)
+        self._ending = ending  # also for any write after this, by a request that was under way
+        await self.flush()
         await self.release()
 
-    async def _flush(self, ending: str | None) -> bool:
+    async def _flush(self) -> bool:
         async with self._turn:
             began_s = self._time.monotonic_s()
             records: list[Record] = []
@@ -105,33 +126,43 @@ class Recorder:
                 writer = self._writer or await self._open_writer()
                 self._has_news.clear()
                 records = self._backlog.take()
-                await self._disk.perform(partial(writer.write, records, self._time.stamp(), ending))
+                await self._disk.perform(partial(writer.write, records, self._time.stamp(), self._ending))
             except Exception as error:
                 self._backlog.put_back(records)
-                self._suspect = self._suspect or is_damage(error)
+                self._suspect, self._images_fail = self._suspect or is_damage(error), False
+                self._report_failure(error)
                 await self.release()
-                self.events.failure("disk", error, *[CHECK_DISK] * isinstance(error, DISK_ERRORS))
                 return False
             self._report(writer, self._time.monotonic_s() - began_s)
             self._retry.set()
             return True
 
+    def _report_failure(self, error: Exception) -> None:
+        if isinstance(error, DISK_ERRORS):
+            remedy = REMEDIES.get(_errno(error), CHECK_DISK)
+            self.events.failure("disk", error, "" if isinstance(error, SkyseamError) else remedy)
+        else:
+            self.events.failure("disk", error)
+
     def _report(self, writer: StoreWriter, took_s: float) -> None:
         if took_s > SLOW_S:
             self.events.hold("disk", f"the disk is slow: a write took {took_s:.0f} s", "If it lasts, replace the card")
-        else:
+        elif not self._images_fail:
             self.events.clear("disk")
-        if writer.refused:
-            self.events.hold("catalogue", writer.refused, "Send the console's bundle to the maintainers")
+        refused, writer.refused = writer.refused, None
+        if refused:
+            self.events.fault("catalogue", refused, "Send the console's bundle to the maintainers")
+        else:
+            self.events.clear("catalogue")
         if self._backlog.dropped:
             self.events.note("disk", f"{self._backlog.dropped} of the oldest records were lost while the disk was away")
             self._backlog.dropped = 0
 
     async def _open_writer(self) -> StoreWriter:
         started = self._time.stamp(self._started_s)
-        opening = partial(StoreWriter, self.folder, self.run, started, self.simulated_cameras, self._suspect)
+        opening = partial(StoreWriter, self.folder, self.run, started, self.simulated_cameras)
         try:
-            self._writer = writer = await self._disk.perform(opening)
+            self._writer = writer = await self._disk.perform(partial(opening, self._suspect, self._logs))
         except sqlite3.DatabaseError as error:
             if self._suspect or not is_damage(error):
                 raise
@@ -140,6 +171,10 @@ class Recorder:
         self._suspect = False
         for note in writer.notes:
             self.events.note("daemon", note)
+        if writer.last_offset_s is not None:
+            self._time.inherit(writer.last_offset_s)
+        if self._calibration:
+            self.add(self._calibration)
         return writer
 
     async def release(self) -> None:
@@ -170,3 +205,7 @@ class Recorder:
                 with suppress(OSError):
                     (self.folder / each.path).unlink()
             raise
+
+
+def _errno(error: Exception) -> int:
+    return getattr(error, "errno", None) or 0

@@ -80,5 +80,9 @@ class Requests:
         if name not in (*daemon.cameras, *daemon.receivers):
             raise InputError(f"the devices in use are: {', '.join((*daemon.cameras, *daemon.receivers))}")
         daemon.events.note("console", f"restarted {name}")
-        await (daemon.cameras[name].restart() if name in daemon.cameras else daemon.supervisor.restart(name))
+        if name in daemon.cameras:
+            await daemon.cameras[name].restart()
+            await self.on_camera(name)  # only a bracket shows that it is cured, and clears its fault
+        else:
+            await daemon.supervisor.restart(name)
         return {}

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from skyseam.device.daemon.cameras import CameraService
@@ -16,13 +17,14 @@ from skyseam.services.places.route import RouteRecogniser
 from skyseam.services.store.reader import DataFolder
 
 IDLE_S = 1.0
-LOOK_S = 90.0  # with the `fast` extra, one frame pays for compiling the walk of the ants
 
 
 class Route:
     def __init__(self, context: Context, capturer: Capturer, navigation: Navigation, pause: Pause) -> None:
         self._context, self._capturer, self._navigation, self._pause = context, capturer, navigation, pause
-        self._given_map = PlaceMap.load(context.config.route.map) if context.config.route.map else None
+        self._given_map: PlaceMap | None = None
+        if path := context.config.route.map:
+            self._given_map = context.load("route.map", partial(PlaceMap.load, path))
         self._recogniser: RouteRecogniser | None = None
         self._latest: dict[str, tuple[float, dict[str, Any]]] = {}
 
@@ -39,12 +41,19 @@ class Route:
                 await asyncio.sleep(IDLE_S)
             await asyncio.sleep(next_s - context.time.monotonic_s())
 
+    async def reopen_cameras(self) -> None:
+        """Beside the captures: starting a failed camera takes seconds, for which the other must not wait."""
+        while True:
+            await self._capturer.retest()
+            self._context.events.clear("reopening")
+            await asyncio.sleep(IDLE_S)
+
     async def follow_trail(self, camera: CameraService) -> None:
         context = self._context
         while True:
             next_s = context.time.monotonic_s() + context.config.cameras.forward.interval_s
             try:
-                trail = await camera.call("look", timeout_s=LOOK_S)
+                trail = await camera.call("look")
             except DeviceFault:
                 await asyncio.sleep(IDLE_S)
                 continue
@@ -61,8 +70,7 @@ class Route:
     async def _recognise(self, captured: Captured) -> None:
         if captured.panorama is None or captured.skyline is None:
             return
-        bearing, skyline = self._navigation.bearing, captured.skyline
-        heading_deg = bearing.heading_deg if bearing else None
+        heading_deg, skyline = captured.heading_deg, captured.skyline
         try:
             self._context.supervisor.expect("places", CAPTURE_S)
             self._recogniser = self._recogniser or await self._restore()
@@ -75,7 +83,7 @@ class Route:
             self._context.supervisor.rest("places")
         self._context.events.clear("places")
         kept = ("place", "score", "accepted", "rotation_deg", "rotation_confidence", "record")
-        lat, lon = self._navigation.position or (None, None)
+        lat, lon = captured.position or (None, None)
         self._record(
             "revisits",
             captured.monotonic_s,

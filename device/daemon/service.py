@@ -5,12 +5,14 @@ import signal
 from functools import partial
 
 from skyseam.device import control
-from skyseam.device.assembly import Assembly
+from skyseam.device.assembly import BANDS, ROLES, Assembly
+from skyseam.device.config.locate import SYSTEM_DATA
 from skyseam.device.config.schema import Config
 from skyseam.device.daemon.core import Daemon
 from skyseam.device.daemon.memory import return_freed_images
 from skyseam.device.daemon.requests import Requests
 from skyseam.device.daemon.server import serve
+from skyseam.drivers.errors import InputError
 from skyseam.drivers.notify import Notifier
 from skyseam.services.store.lock import FolderInUse
 
@@ -21,10 +23,13 @@ async def run_service(config: Config) -> str:
     if control.answers(folder):  # the folder's lock says the same, but not while the disk is away
         raise FolderInUse(folder)
     return_freed_images()
-    daemon = Daemon(config, Assembly(config).devices())
+    devices = Assembly(config).devices()
+    if folder == SYSTEM_DATA and not {*BANDS, *ROLES}.isdisjoint(devices.simulated):
+        raise InputError(f"{folder} is kept for real data. Give simulated devices another folder, with --data")
+    daemon = Daemon(config, devices)
     for each in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(each, daemon.stop)
-    await daemon.start()
+    await daemon.start(patient=notifier.is_supervised)
     supervisor = daemon.supervisor
     supervisor.start(
         "control", partial(serve, folder, Requests(daemon).answer, partial(daemon.events.clear, "control"))

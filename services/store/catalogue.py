@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,10 @@ CATALOGUE = "catalogue.sqlite"
 RECORDED = (CATALOGUE, "captures", "nmea", "calibrations", "editions")  # what a data folder holds
 VERSION = 1
 ORIGINAL = "original"  # the edition of skylines that the daemon made
+
+MOST_IDLE_WAL_BYTES = 8 * 2**20  # it grows for as long as a reader holds a view, and would never shrink
+_INDEX_BYTES = 32_768
+_ALONE = "&vfs=unix-none"  # with exclusive locking, which keeps the WAL's index in memory
 
 _STAMP = (
     "run INTEGER NOT NULL REFERENCES runs, monotonic_s REAL NOT NULL, utc_s REAL NOT NULL, time_source TEXT NOT NULL"
@@ -68,10 +72,11 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
     path = folder / CATALOGUE
     if not path.is_file():
         raise NothingStored(f"{folder}: not a data folder (it has no {CATALOGUE})")
-    # WAL needs files beside the catalogue. If none can be made and none exist, nobody is writing.
-    frozen = not os.access(folder, os.W_OK) and not Path(f"{path}-wal").exists()
+    access = _access(path)
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable={frozen:d}", uri=True)) as database:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro{access}", uri=True)) as database:
+            if access == _ALONE:
+                database.execute("PRAGMA locking_mode = EXCLUSIVE")
             database.row_factory = sqlite3.Row
             database.execute("BEGIN")
             if _version(database, path) == 0:
@@ -90,6 +95,7 @@ def open_for_writing(folder: Path) -> sqlite3.Connection:
         database.row_factory = sqlite3.Row
         is_new = _version(database, path) == 0
         database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        database.execute(f"PRAGMA journal_size_limit = {MOST_IDLE_WAL_BYTES}")
         if is_new:
             database.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {VERSION}; COMMIT")
     except BaseException:
@@ -101,6 +107,26 @@ def open_for_writing(folder: Path) -> sqlite3.Connection:
 def insert(database: sqlite3.Connection, table: str, row: Mapping[str, Any], clause: str = "") -> sqlite3.Cursor:
     marks = ", ".join("?" * len(row))
     return database.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks}) {clause}", list(row.values()))
+
+
+def _access(path: Path) -> str:
+    """A reader of a WAL makes an index file, unless a writer has. If there is none, nobody is writing.
+
+    Then it does without, where it cannot make one, or would leave one that the catalogue's owner could not write.
+    """
+    log_bytes, index_bytes = (_size(Path(f"{path}{suffix}")) for suffix in ("-wal", "-shm"))
+    if index_bytes >= _INDEX_BYTES:
+        return ""
+    disk, is_owner = os.statvfs(path), os.geteuid() in (0, path.stat().st_uid)
+    if is_owner and os.access(path.parent, os.W_OK) and disk.f_bavail * disk.f_frsize > 2 * _INDEX_BYTES:
+        return ""
+    return _ALONE if log_bytes else "&immutable=1"
+
+
+def _size(path: Path) -> int:
+    with suppress(FileNotFoundError):
+        return path.stat().st_size
+    return 0
 
 
 def _version(database: sqlite3.Connection, path: Path) -> int:

@@ -1,35 +1,62 @@
-"""A receiver's bytes, appended as they arrive."""
+"""The receivers' bytes, appended as they arrive."""
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 
+from skyseam.services.files.text import iso_time
 from skyseam.services.files.whole import sync_folder
+from skyseam.services.store.records import Received
 from skyseam.services.store.stored import NMEA, StoredFile, make_folder
 
 ROLL_OVER_BYTES = 32 * 2**20
 
 
-class NmeaLog:
-    """Each log is a new file, so that a torn last line is never followed by more."""
+class NmeaLogs:
+    """One run's logs. They outlive a writer, so that a disk fault neither repeats bytes nor begins another file."""
+
+    def __init__(self, folder: Path, token: str) -> None:
+        self.uncatalogued: dict[str, tuple[StoredFile, float]] = {}  # by path, with the last arrival's time
+        self._folder, self._token = folder, token
+        self._logs: dict[str, _Log] = {}
+
+    def append(self, received: Received, utc_s: float) -> None:
+        """All of it is on the disk, or none."""
+        log = self._logs.get(received.role)
+        if log is None or not log.can_grow():
+            log = _Log(self._folder, received.role, f"{iso_time(utc_s, 'seconds').replace(':', '')}-{self._token}")
+        file = log.append(received.data)
+        self._logs[received.role] = log
+        self.uncatalogued[file.path] = file, received.monotonic_s
+
+
+class _Log:
+    """Each is a new file, so that a torn last line is never followed by more."""
 
     def __init__(self, folder: Path, role: str, stem: str) -> None:
         make_folder(folder / "nmea")
-        number = 1 + sum(1 for _ in (folder / "nmea").glob(f"*-{role}.nmea"))
-        self._path, self._kind = f"nmea/{number:05}-{stem}-{role}.nmea", NMEA + role
-        (folder / self._path).touch(exist_ok=False)
-        sync_folder(folder / "nmea")
-        self._folder, self._digest, self._size = folder, hashlib.sha256(), 0
+        numbers = (path.name.partition("-")[0] for path in (folder / "nmea").glob(f"*-{role}.nmea"))
+        number = 1 + max((int(each) for each in numbers if each.isdecimal()), default=0)
+        self._name, self._kind = f"nmea/{number:05}-{stem}-{role}.nmea", NMEA + role
+        self._path, self._digest, self._size = folder / self._name, hashlib.sha256(), 0
 
-    @property
-    def is_full(self) -> bool:
-        return self._size >= ROLL_OVER_BYTES
+    def can_grow(self) -> bool:
+        """Not once it is full, or no longer as it was left."""
+        return self._size < ROLL_OVER_BYTES and self._path.exists() and self._path.stat().st_size == self._size
 
     def append(self, data: bytes) -> StoredFile:
-        with (self._folder / self._path).open("ab") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        try:
+            with self._path.open("ab") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if not self._size:
+                sync_folder(self._path.parent)
+        except OSError:
+            with suppress(OSError):
+                os.truncate(self._path, self._size) if self._size else self._path.unlink()
+            raise
         self._digest.update(data)
         self._size += len(data)
-        return StoredFile(self._path, self._kind, self._size, self._digest.hexdigest())
+        return StoredFile(self._name, self._kind, self._size, self._digest.hexdigest())

@@ -10,6 +10,7 @@ from skyseam.services.store.catalogue import CATALOGUE, ORIGINAL
 DAY_S = 86_400
 LEAST_RECORDING_S = 60.0  # before a rate is worth giving
 EMPTY_CATALOGUE_BYTES = 100_000
+LONG_DAY_SHARE = 0.7  # of the slots have the sun up, at midsummer in middle latitudes
 
 
 def summarise(database: sqlite3.Connection, folder: Path) -> dict[str, Any]:
@@ -22,15 +23,7 @@ def summarise(database: sqlite3.Connection, folder: Path) -> dict[str, Any]:
     flags = last and one("SELECT flags FROM skylines WHERE edition = ? AND capture = ?", ORIGINAL, last["id"])
     skip = database.execute("SELECT utc_s, reason FROM skips ORDER BY rowid DESC LIMIT 1").fetchone()
 
-    recorded_s = one("SELECT total(last_monotonic_s - monotonic_s) FROM runs")
-    log_bytes = one("SELECT total(size) FROM files WHERE capture IS NULL AND kind LIKE 'nmea-%'")
-    log_bytes += max((folder / CATALOGUE).stat().st_size - EMPTY_CATALOGUE_BYTES, 0)
-    last_day = "SELECT total(size) FROM captures JOIN files ON capture = captures.id WHERE utc_s BETWEEN ? AND ?"
-    image_bytes = one(last_day, last["utc_s"] - DAY_S, last["utc_s"]) if last else 0
-    bytes_a_day = None
-    if recorded_s >= LEAST_RECORDING_S:
-        bytes_a_day = DAY_S * (log_bytes / recorded_s + image_bytes / min(recorded_s, DAY_S))
-
+    bytes_a_day = _bytes_a_day(database, folder)
     disk = os.statvfs(folder)
     return {
         "captures": one("SELECT count(*) FROM captures"),
@@ -46,6 +39,28 @@ def summarise(database: sqlite3.Connection, folder: Path) -> dict[str, Any]:
         "mb_a_day": bytes_a_day and bytes_a_day / 1e6,
         "reserve_mb": one("SELECT json_extract(config, '$.storage.reserve_mb') FROM runs ORDER BY id DESC LIMIT 1"),
     }
+
+
+def _bytes_a_day(database: sqlite3.Connection, folder: Path) -> float | None:
+    """None until there is enough to go by."""
+    (recorded_s,) = database.execute("SELECT total(last_monotonic_s - monotonic_s) FROM runs").fetchone()
+    if recorded_s < LEAST_RECORDING_S:
+        return None
+    (logs,) = database.execute("SELECT total(size) FROM files WHERE capture IS NULL AND kind LIKE 'nmea-%'").fetchone()
+    steady = DAY_S * (logs + max((folder / CATALOGUE).stat().st_size - EMPTY_CATALOGUE_BYTES, 0)) / recorded_s
+    last_day = """SELECT total(size), count(DISTINCT capture) FROM captures JOIN files ON capture = captures.id
+        WHERE utc_s BETWEEN :last - :day AND :last"""
+    last = database.execute("SELECT utc_s FROM captures ORDER BY id DESC LIMIT 1").fetchone()
+    images, captures = database.execute(last_day, {"last": last and last[0], "day": DAY_S}).fetchone()
+    run = database.execute("SELECT * FROM runs ORDER BY id DESC LIMIT 1").fetchone()
+    if run["mode"] != "station":
+        return float(steady + DAY_S * images / min(recorded_s, DAY_S))
+    if not captures:
+        return None
+    # A few minutes of daylight, or of night, are not a fair sample of a day.
+    if run["last_monotonic_s"] - run["monotonic_s"] < 2 * DAY_S:
+        images *= max(LONG_DAY_SHARE * DAY_S / run["interval_s"] / captures, 1)
+    return float(steady + images)
 
 
 def recent_events(database: sqlite3.Connection, count: int) -> list[dict[str, Any]]:

@@ -3,7 +3,6 @@
 import shutil
 import sqlite3
 import threading
-from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from skyseam.services.files.text import iso_time
 from skyseam.services.files.whole import PARTIAL_PREFIX, sync_folder
 from skyseam.services.store.catalogue import CATALOGUE, CLOCKED_TABLES, ORIGINAL, insert, open_for_writing
 from skyseam.services.store.lock import take_lock
-from skyseam.services.store.nmea_log import NmeaLog
+from skyseam.services.store.nmea_log import NmeaLogs
 from skyseam.services.store.records import (
     ClockCorrection,
     NewCapture,
@@ -23,10 +22,13 @@ from skyseam.services.store.records import (
     Run,
     Stamp,
 )
-from skyseam.services.store.stored import StoredFile, catalogue_file, make_folder, store_file
+from skyseam.services.store.stored import catalogue_file, damage, make_folder, store_file
 
 POWER_CUT, CRASH = "power cut or reset", "crashed or killed"
 SET_ASIDE = "catalogue.damaged-"
+DAY_S = 86_400
+SAME_TIME_OF_DAY_S = 600  # allows for a time set by hand
+_UNSTORABLE = (sqlite3.IntegrityError, sqlite3.ProgrammingError, ValueError, OverflowError)  # it would fail for ever
 _UPDATE_EVENT = "ON CONFLICT DO UPDATE SET count = excluded.count, lasted_s = excluded.lasted_s, open = excluded.open"
 
 
@@ -39,11 +41,20 @@ def capture_stem(run: Run, number: int, utc_s: float) -> str:
 class StoreWriter:
     """Safe to call from several threads. After any failure, close it and open another."""
 
-    def __init__(self, folder: Path, run: Run, started: Stamp, simulated_cameras: bool, suspect: bool = False) -> None:
-        """`suspect` has the whole catalogue checked first."""
+    def __init__(
+        self,
+        folder: Path,
+        run: Run,
+        started: Stamp,
+        simulated_cameras: bool | None,
+        suspect: bool = False,
+        logs: NmeaLogs | None = None,
+    ) -> None:
+        """`simulated_cameras` is None for a run without any. `suspect` has the whole catalogue checked first."""
         self.folder, self.notes, self._run = folder, list[str](), run
         self.refused: str | None = None
-        self._logs: dict[str, NmeaLog] = {}
+        self.last_offset_s: float | None = None  # UTC minus monotonic time, if this boot's last run knew it
+        self._logs = logs or NmeaLogs(folder, run.token)
         self._turn = threading.Lock()
         make_folder(folder)
         with ExitStack() as stack:
@@ -58,24 +69,28 @@ class StoreWriter:
                 self._id = insert(self._database, "runs", {**row, "last_utc_s": started.utc_s}, clause).fetchone()[0]
             self._held = stack.pop_all()
 
-    def write(self, records: Sequence[Record], now: Stamp, ending: str | None = None) -> None:
-        """All of them are on the disk when this returns."""
+    def write(self, records: list[Record], now: Stamp, ending: str | None = None) -> None:
+        """All of them are on the disk when this returns. If it raises, those still in the list are to be sent again."""
         with self._turn:
             (self.folder / CATALOGUE).stat()  # SQLite would go on writing to one that has been deleted
-            logs = self._append_logs([record for record in records if isinstance(record, Received)], now)
+            for received in [record for record in records if isinstance(record, Received)]:
+                self._logs.append(received, now.utc_s)
+                records.remove(received)
             with self._database as database:
-                for file, monotonic_s in logs:
-                    arrival = {"file": catalogue_file(database, file), "size": file.size, "monotonic_s": monotonic_s}
-                    insert(database, "arrivals", arrival)
+                for file, monotonic_s in self._logs.uncatalogued.values():
+                    if (self.folder / file.path).exists():
+                        arrival = {"file": catalogue_file(database, file), "size": file.size}
+                        insert(database, "arrivals", {**arrival, "monotonic_s": monotonic_s}, "ON CONFLICT DO NOTHING")
                 for record in records:
                     try:
                         self._catalogue(record)
-                    except (sqlite3.IntegrityError, sqlite3.ProgrammingError) as error:  # it would fail for ever
+                    except _UNSTORABLE as error:
                         self.refused = f"a record was refused by the catalogue: {error}"
                 database.execute(
                     "UPDATE runs SET last_monotonic_s = ?, last_utc_s = ?, ending = ? WHERE id = ?",
                     (now.monotonic_s, now.utc_s, ending, self._id),
                 )
+            self._logs.uncatalogued.clear()
 
     def delete_oldest_images(self, wanted_bytes: float) -> int:
         """Return how many went. The catalogue forgets a file first, so a power cut leaves none missing."""
@@ -109,11 +124,17 @@ class StoreWriter:
         self.notes.append(f"the catalogue was damaged. It is kept as {_set_catalogue_aside(self.folder)}")
         return open_for_writing(self.folder)
 
-    def _refuse_to_mix(self, simulated: bool) -> None:
+    def _refuse_to_mix(self, simulated_cameras: bool | None) -> None:
+        """Without cameras, the receivers tell what a run is. A real flight's folder takes no simulated one."""
+        if (simulated := simulated_cameras) is None:
+            simulated = not {"outside", "inside"}.isdisjoint(self._run.simulated.split(","))
         last = self._database.execute("SELECT simulated FROM captures ORDER BY id DESC LIMIT 1").fetchone()
         if last and last["simulated"] != simulated:
             held, offered = ("real", "simulated") if simulated else ("simulated", "real")
-            raise InputError(f"{self.folder} holds {held} captures. Record {offered} ones in another folder")
+            raise InputError(f"{self.folder} holds {held} captures. Record {offered} data in another folder")
+        query = "SELECT simulated FROM runs WHERE id = (SELECT run FROM bearings ORDER BY rowid DESC LIMIT 1)"
+        if simulated and (run := self._database.execute(query).fetchone()) and not run["simulated"]:
+            raise InputError(f"{self.folder} holds real bearings. Record simulated data in another folder")
 
     def _settle_last_run(self) -> None:
         last = self._database.execute("SELECT * FROM runs ORDER BY id DESC LIMIT 1").fetchone()
@@ -122,6 +143,8 @@ class StoreWriter:
         ending = last["ending"] or (CRASH if last["boot_id"] == self._run.boot_id else POWER_CUT)
         self._database.execute("UPDATE runs SET ending = ? WHERE id = ?", (ending, last["id"]))
         self.notes.append(f"the last run ended at {iso_time(last['last_utc_s'], 'seconds')}: {ending}")
+        if last["boot_id"] == self._run.boot_id and last["time_source"] != "system":
+            self.last_offset_s = last["last_utc_s"] - last["last_monotonic_s"]
         if last["ending"] is None:
             (number,) = self._database.execute(
                 "SELECT max(number) FROM captures WHERE run = ?", (last["id"],)
@@ -130,16 +153,6 @@ class StoreWriter:
             for pattern in (f"{PARTIAL_PREFIX}*-{last['token']}-*", f"[0-9]*-{last['token']}-{(number or 0) + 1:06}-*"):
                 for path in self.folder.glob(f"captures/*/{pattern}"):
                     shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-    def _append_logs(self, received: list[Received], now: Stamp) -> list[tuple[StoredFile, float]]:
-        appended = []
-        for role in sorted({each.role for each in received}):
-            if role not in self._logs or self._logs[role].is_full:
-                stem = iso_time(now.utc_s, "seconds").replace(":", "")
-                self._logs[role] = NmeaLog(self.folder, role, f"{stem}-{self._run.token}")
-            own = [each for each in received if each.role == role]
-            appended.append((self._logs[role].append(b"".join(each.data for each in own)), own[-1].monotonic_s))
-        return appended
 
     def _catalogue(self, record: Record) -> None:
         database = self._database
@@ -155,21 +168,36 @@ class StoreWriter:
                     if skyline:
                         insert(database, "skylines", {"edition": ORIGINAL, "capture": new["id"], **skyline})
             case NewFile(path, kind, data):
-                catalogue_file(database, store_file(self.folder, path, kind, data))
+                known = database.execute("SELECT * FROM files WHERE path = ?", (path,)).fetchone()
+                if not known or damage(self.folder, known):
+                    catalogue_file(database, store_file(self.folder, path, kind, data))
             case ClockCorrection():
                 self._correct(record)
 
     def _correct(self, correction: ClockCorrection) -> None:
+        database, offset_s = self._database, correction.offset_s
+        (first_run,) = database.execute("SELECT min(id) FROM runs WHERE boot_id = ?", (self._run.boot_id,)).fetchone()
+
+        def this_boot(table: str) -> str:
+            """Found from the table's end: reading a month of it would hold up the fixes at every start."""
+            last_before = f"SELECT rowid FROM {table} WHERE run < {first_run} ORDER BY rowid DESC LIMIT 1"
+            return f"rowid > coalesce(({last_before}), 0)"
+
         weak = f"time_source IN ({', '.join('?' * len(correction.weaker_sources))})"
         restamp = "utc_s = monotonic_s + ?, time_source = ?"
-        values = (correction.offset_s, correction.time_source, self._run.boot_id, *correction.weaker_sources)
+        values = (offset_s, correction.time_source, *correction.weaker_sources)
         for table in CLOCKED_TABLES:
-            this_boot = "run IN (SELECT id FROM runs WHERE boot_id = ?)"
-            self._database.execute(f"UPDATE {table} SET {restamp} WHERE {this_boot} AND {weak}", values)
-        self._database.execute(
-            f"UPDATE runs SET last_utc_s = last_monotonic_s + ?, {restamp} WHERE boot_id = ? AND {weak}",
-            (correction.offset_s, *values),
+            database.execute(f"UPDATE {table} SET {restamp} WHERE {this_boot(table)} AND {weak}", values)
+        database.execute(
+            f"UPDATE runs SET last_utc_s = last_monotonic_s + ?, {restamp} WHERE id >= {first_run} AND {weak}",
+            (offset_s, *values),
         )
+        # These have the receiver's own time of day, but its date may have been a guess, or false.
+        error = "(monotonic_s + :offset_s - utc_s)"
+        days = f"{DAY_S} * round({error} / {DAY_S})"
+        for table in ("bearings", "glare"):
+            misdated = f"{this_boot(table)} AND {days} != 0 AND abs({error} - {days}) < {SAME_TIME_OF_DAY_S}"
+            database.execute(f"UPDATE {table} SET utc_s = utc_s + {days} WHERE {misdated}", {"offset_s": offset_s})
 
 
 def is_damage(error: BaseException) -> bool:

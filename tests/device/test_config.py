@@ -5,6 +5,7 @@ import pytest
 
 from skyseam.device.config import edit
 from skyseam.device.config.load import load_config
+from skyseam.device.config.locate import data_folder
 from skyseam.device.config.schema import Config
 from skyseam.drivers.errors import InputError
 
@@ -43,6 +44,7 @@ def test_every_fault_is_named_at_once_before_anything_is_touched(tmp_path, cli):
     [
         ("gps.inside.port=/dev/ttyUSB0", "a port of their own"),
         ("cameras.green.id=i2c@88000", "an id of its own"),
+        ("panel.led_pin=27", "a pin of their own"),
         ("site.latitude_deg=5", "give both"),
         ("capture.interval_s=nan", "finite"),
         ("capture.interval_s=2,5", "valid number"),
@@ -59,6 +61,14 @@ def test_wrong_settings(setting, complaint):
 def test_simulate_comes_first_and_then_set():
     config = load_config(simulate=True, settings=["gps.inside.driver=serial", "name=007"], data=Path("x"))
     assert (config.gps.outside.driver, config.gps.inside.driver, config.name) == ("sim", "serial", "007")
+
+
+def test_status_and_the_daemon_read_paths_alike(tmp_path):
+    (path := tmp_path / "c.toml").write_text(
+        "storage.data = '~/roof'\ngps.inside = {driver = 'replay', port = 'a.nmea'}"
+    )
+    assert data_folder(None, path) == load_config(path).storage.data == Path.home() / "roof"
+    assert load_config(path).gps.inside.port == str(tmp_path / "a.nmea")
 
 
 def test_a_file_from_windows_reads_the_same(example):

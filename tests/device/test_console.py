@@ -150,6 +150,7 @@ def test_a_broken_config_is_reported_and_can_be_mended(config):
         "config unset storage",
         "config set gps.output.port /etc/passwd",
         "config set gps.output.port /dev/serial/by-id/../../sda",
+        'config set gps.inside {driver = "replay", port = "notes.txt"}',
         "config set capture.interval_s -1",
         "restart daemon; reboot",
         "!sh",
@@ -184,6 +185,12 @@ def test_a_dead_daemons_history_and_last_skyline_are_still_there(dead_unit):
     assert re.search(r"fault green: .*\(x2,\s+not\s+cleared\)", events, re.DOTALL)
     assert "2026-06-21T10:05:00Z" in skyline
     assert "not running" in gps
+
+
+def test_the_history_is_found_through_a_config_that_is_not_toml(dead_unit, config):
+    config.write_text(config.read_text().replace("../data", str(dead_unit)).replace("gain = 1", "gain = 1,5"))
+    (state,) = converse(Shell(None, config), "status")
+    assert all(words in " ".join(state.split()) for words in ("not valid TOML", "2 stored", "free memory"))
 
 
 def test_the_drawing_puts_ground_where_it_is():

@@ -7,7 +7,7 @@ import tty
 
 import numpy as np
 import pytest
-from recordings import play, record, rows, unix
+from recordings import fault, play, record, rows, unix
 
 from skyseam.device.daemon.requests import Requests
 from skyseam.device.wording import status_lines
@@ -83,6 +83,50 @@ def test_a_replayed_log_gives_its_own_positions(tmp_path):
     last = rows(tmp_path / "second", "SELECT * FROM bearings")[-1]
     assert last["lat"] == pytest.approx(float(journey.pose(last["utc_s"]).latitude_deg), abs=1e-4)
     assert last["utc_s"] - unix(START) == pytest.approx(20, abs=3)
+
+
+def test_on_a_route_a_failed_camera_holds_up_no_capture_and_an_old_fix_is_no_position(tmp_path):
+    async def script(daemon, simulation):
+        host = daemon.cameras["green"]._host
+        call = host.call
+
+        async def slow_to_open(method, *arguments, timeout_s):
+            await asyncio.sleep(8 * (method == "open"))
+            return await call(method, *arguments, timeout_s=timeout_s)
+
+        await asyncio.sleep(1)
+        host.call = slow_to_open
+        await asyncio.sleep(24)
+        await daemon.supervisor.stop("outside", "inside")
+        await asyncio.sleep(20)
+
+    play(
+        tmp_path,
+        START,
+        script,
+        "mode=route",
+        "route.interval_s=2",
+        "cameras.forward.driver=none",
+        fault("green", "vanish", 5, 15),
+    )
+    stored = rows(tmp_path, "SELECT * FROM captures WHERE monotonic_s > 13")
+    assert np.diff([row["monotonic_s"] for row in stored]).max() < 3
+    assert [(row["note"][:6], row["lat"] is None) for row in (stored[0], stored[-1])] == [("green:", False), ("", True)]
+
+
+def test_on_the_move_brackets_from_two_places_are_not_paired(tmp_path):
+    async def script(daemon, simulation):
+        call = daemon.cameras["uv"].call
+
+        async def late(method, *arguments, **named):
+            await asyncio.sleep(20 * (method == "shoot"))
+            return await call(method, *arguments, **named)
+
+        daemon.cameras["uv"].call = late
+        return await daemon.capturer.capture("asked")
+
+    captured = play(tmp_path, "2026-06-21T07:01Z", script, "mode=flight", "capture.in_flight=true")
+    assert (captured.panorama.green, captured.note[:14]) == (None, "green: dropped")
 
 
 def test_a_route_is_recognised_on_the_second_lap_and_its_trail_is_followed(tmp_path, cli):

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import select
 import signal
 import socket
@@ -18,6 +19,7 @@ from recordings import rows
 
 from skyseam.device import control
 from skyseam.device.console.shell import Shell
+from skyseam.device.daemon import service
 from skyseam.device.daemon.camera_process import ProcessHost
 from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.nmea_out import rmc
@@ -90,7 +92,11 @@ def test_the_console_commands_reach_the_daemon(unit):
     assert say("mark =whale, <b>") == "Stored."
     assert rows(folder, "SELECT message FROM events WHERE kind = 'mark'") == [{"message": "=whale, <b>"}]
     assert "|" + "#" * 72 in say("skyline").replace(":", "#")
-    assert "   0.125      0.119 " in say("camera uv")
+    asked_ms, actual_ms = zip(
+        *(map(float, line.split()[:2]) for line in say("camera uv").splitlines()[2:]), strict=True
+    )
+    assert asked_ms == tuple(2.0**k for k in range(-3, 8))
+    assert actual_ms == pytest.approx(asked_ms, abs=0.016)  # whole lines of the sensor
     assert "$GNRMC" in say("gps outside")
     assert "none while standing still" in say("bearing")
     assert "already comes from gps" in say("time 2026-01-01T00:00")
@@ -98,7 +104,10 @@ def test_the_console_commands_reach_the_daemon(unit):
     assert (say("resume"), "PAUSED" in say("status")) == ("Done.", False)
     assert (say("restart green"), say("restart inside")) == ("Done.", "Done.")
     assert "restarted inside" in say("events")
-    assert "ok         agreement" in say("check")
+    for number in range(20):
+        say(f"mark {number}")
+    assert [line.split()[-1] for line in say("events 3").splitlines()] == ["17", "18", "19"]
+    assert re.search(r"ok +agreement.*ok +simulated", say("check"), re.DOTALL)
 
 
 def test_a_killed_camera_process_costs_no_capture(unit):
@@ -169,6 +178,29 @@ def test_no_sentence_is_dropped_at_two_times_ten_hertz_beside_image_work(tmp_pat
 def test_a_folder_that_cannot_be_made_is_named(tmp_path, cli):
     (tmp_path / "file").touch()
     assert str(tmp_path / "file") in cli.error("run", "--simulate", "--data", tmp_path / "file/data")
+
+
+def test_under_systemd_such_a_folder_is_a_fault_that_the_console_can_show(tmp_path):
+    (tmp_path / "file").touch()
+    with daemon(folder := tmp_path / "file/data", "mode=flight") as (_, wait):
+        wait(lambda: control.answers(folder))
+        assert str(tmp_path / "file") in control.ask(folder, "status")["problems"][0]["message"]
+        (tmp_path / "file").unlink()
+        wait(lambda: control.answers(folder) and not control.ask(folder, "status")["problems"])
+        assert rows(folder, "SELECT mode FROM runs") == [{"mode": "flight"}]
+
+
+def test_a_trial_on_the_simulator_cannot_spoil_the_installed_folder(tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(service, "SYSTEM_DATA", tmp_path / "data")
+    assert "kept for real data" in cli.error("run", "--simulate", "--data", tmp_path / "data")
+
+
+def test_a_long_script_through_a_pipe_is_obeyed_to_its_end(tmp_path):
+    typed = b"gps\n" * 100
+    piped = subprocess.run(
+        [SKYSEAM, "console", "--data", tmp_path], input=typed, capture_output=True, timeout=PATIENCE_S
+    )
+    assert piped.stdout.count(b"not running") == 100
 
 
 def test_a_call_that_hangs_is_ended_by_killing_its_process(monkeypatch):

@@ -2,13 +2,14 @@ import asyncio
 
 import numpy as np
 import pytest
-from recordings import play, record, rows, unix
+from recordings import play, record, rows, simulated_config, unix
 
+from skyseam.device.daemon.fast import boot, running
 from skyseam.device.daemon.requests import Requests
 from skyseam.device.daemon.timekeeper import Timekeeper
 from skyseam.drivers.errors import InputError
 from skyseam.drivers.nmea import Fix
-from skyseam.drivers.sim.time import SimClock
+from skyseam.drivers.sim.time import SimClock, run_fast
 from skyseam.services.store.reader import DataFolder
 
 START = "2026-06-21T09:58:00Z"
@@ -71,6 +72,38 @@ def test_the_time_can_be_set_by_hand_until_there_is_a_fix(tmp_path):
     assert {row["time_source"] for row in rows(tmp_path, "SELECT * FROM captures")} == {"gps"}
 
 
+def test_a_time_set_by_hand_outlasts_a_restart_of_the_daemon_but_not_a_reboot(tmp_path):
+    config = simulated_config(tmp_path, *NO_GPS)
+
+    async def main():
+        simulation = boot(config, unix(START), clock_error_s=-1e7)
+        async with running(config, simulation) as daemon:
+            await Requests(daemon).answer("time", utc_s=unix(START))
+        async with running(config, simulation):
+            await asyncio.sleep(200)
+
+    run_fast(main())
+    assert clock_errors_s(tmp_path, "captures") == pytest.approx([0], abs=0.01)
+    record(tmp_path, START, 1, *NO_GPS)
+    assert [row["time_source"] for row in rows(tmp_path, "SELECT * FROM runs")] == ["manual", "last run", "system"]
+
+
+def test_the_false_date_of_a_cold_start_is_corrected_and_earlier_boots_are_left_alone(tmp_path):
+    async def script(daemon, simulation):
+        for second in range(1, 400):
+            await asyncio.sleep(1)
+            false_s = -1000 * 86_400 * (second < 200)
+            daemon.navigation.hear("outside", Fix(unix(START) + second + false_s, 52.0, 8.0), second)
+
+    record(tmp_path, "2026-06-20T09:58Z", 200)
+    earlier = [rows(tmp_path, f"SELECT * FROM {table}") for table in ("captures", "bearings")]
+    play(tmp_path, START, script, *NO_GPS)
+    for table, kept in zip(("captures", "bearings"), earlier, strict=True):
+        assert rows(tmp_path, f"SELECT * FROM {table} WHERE run = 1") == kept
+        assert np.abs(clock_errors_s(tmp_path, f"{table} WHERE run = 2")).max() < 2
+    assert rows(tmp_path, "SELECT * FROM bearings WHERE run = 2 AND monotonic_s < 200")
+
+
 def hear(time, role, seconds, latency_s=0.3, error_s=0.0, pulse=False, dated=True):
     """The true time is 1000 s ahead of the monotonic clock."""
     for second in seconds:
@@ -90,6 +123,15 @@ def test_one_wrong_date_and_undated_fixes_do_not_move_the_clock(time):
     hear(time, "outside", [5], error_s=1e8)
     hear(time, "outside", [6])
     assert time.utc_s() == pytest.approx(999.7)
+
+
+def test_fixes_that_queued_up_during_a_stall_do_not_step_the_clock(time):
+    hear(time, "outside", range(5))
+    time.listeners.append((changes := []).append)
+    for second in range(5, 15):
+        time.hear("outside", Fix(utc_s=1000 + second, lat=1.0, lon=1.0), 14.3)
+    hear(time, "outside", range(15, 20))
+    assert (changes, time.utc_s()) == ([], pytest.approx(999.7))
 
 
 def test_the_inside_clock_serves_only_until_the_outside_one_is_heard(time):

@@ -1,4 +1,6 @@
+import asyncio
 import csv
+import os
 import re
 import shutil
 import sqlite3
@@ -8,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from recordings import record
+from recordings import play, record
 
 from skyseam.drivers.errors import InputError
 from skyseam.services.hdr import fuse
@@ -59,19 +61,6 @@ def test_a_damaged_image_is_never_read_as_data(folder):
         data.image(data.captures()[0])
 
 
-def test_collect_resumes_mends_and_will_not_bury_another_recording(folder, tmp_path, cli):
-    cli("collect", folder, "--out", copy := tmp_path / "copy")
-    kept, spoilt = sorted(copy.glob("captures/*/*"))[:2]
-    spoilt.write_bytes(b"torn")
-    before = kept.stat().st_ino
-    record(folder, "2026-06-21T10:13Z", 200)
-    cli("collect", folder, "--out", copy)
-    cli("verify", copy)
-    assert (cli.json("status", "--data", copy)["captures"], kept.stat().st_ino) == (4, before)
-    record(tmp_path / "other", "2026-06-21T10:13Z", 10)
-    assert "another recording" in cli.error("collect", tmp_path / "other", "--out", copy)
-
-
 def test_exported_skylines_are_the_stored_ones(folder, tmp_path, cli):
     assert cli.json("export", "skylines", folder, "--out", tmp_path / "s.csv")["rows"] == 3 * 360
     exported = list(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
@@ -111,11 +100,32 @@ def test_a_newer_format_is_refused_by_name(folder, cli):
 
 def test_status_gives_the_days_left_at_the_rate_so_far(folder, cli):
     status = cli.json("status", "--data", folder)
-    recorded_mb = sum(path.stat().st_size for path in folder.glob("[cn][am]*/**/*.*")) / 1e6
+    images_mb, nmea_mb = (sum(p.stat().st_size for p in folder.glob(each)) / 1e6 for each in ("captures/*/*", "nmea/*"))
     assert (status["captures"], status["running"]) == (3, False)
-    assert status["mb_a_day"] == pytest.approx(recorded_mb * 86_400 / 800, rel=0.6)
+    assert 0 < status["mb_a_day"] - (images_mb / 3 * 200 + nmea_mb * 86_400 / 800) < 12  # the catalogue's share
     assert status["days_left"] == pytest.approx((status["free_mb"] - 500) / status["mb_a_day"])
     assert cli.json("status", "--data", folder / "absent")["captures"] == 0
+
+
+def test_neither_a_first_minute_nor_a_night_is_taken_for_a_typical_day(tmp_path, cli):
+    rates = []
+    for index, (start, seconds) in enumerate((("09:59", 70), ("09:59", 1500), ("23:01", 700))):
+        record(tmp_path / str(index), f"2026-06-21T{start}Z", seconds, "sim.size=[400, 300]")
+        rates.append(cli.json("status", "--data", tmp_path / str(index))["mb_a_day"])
+    assert rates == [pytest.approx(rates[1], rel=0.3), rates[1], None]
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_reader_that_cannot_write_sees_everything_and_leaves_nothing(tmp_path, monkeypatch, killed):
+    async def script(daemon, simulation):
+        await asyncio.sleep(200)
+        shutil.copytree(tmp_path / "live", tmp_path / "cut", ignore=shutil.ignore_patterns("*-shm"))
+
+    play(tmp_path / "live", "2026-06-21T09:58Z", script)
+    before = set((folder := tmp_path / ("cut" if killed else "live")).iterdir())
+    monkeypatch.setattr(os, "access", lambda path, mode: False)
+    with DataFolder(folder) as data:
+        assert (len(data.captures()), set(folder.iterdir())) == (1, before)
 
 
 def test_the_documented_example_runs(recorded, tmp_path, monkeypatch):

@@ -1,0 +1,208 @@
+"""Faults that the simulator's timetable cannot make: they are in the files, or at the system's own calls."""
+
+import asyncio
+import errno
+import os
+import shutil
+import sqlite3
+from dataclasses import replace
+
+import pytest
+from recordings import fault, play, record, rows
+
+from skyseam.device.daemon import navigation
+from skyseam.device.daemon.requests import Requests
+from skyseam.drivers.disk import not_mounted
+from skyseam.drivers.errors import DeviceFault, InputError
+from skyseam.drivers.nmea_out import rmc
+from skyseam.drivers.sim.camera import Lens
+from skyseam.services.optics.mirror import Attitude
+from skyseam.services.store import writer
+from skyseam.services.store.reader import DataFolder
+from skyseam.services.store.records import Row
+
+START = "2026-06-21T09:58:00Z"  # slots come 120, 420, 720 ... seconds later
+
+
+def raising(error):
+    def fail(*arguments, **named):
+        raise error
+
+    return fail
+
+
+@pytest.mark.parametrize(
+    ("owner", "call", "error"),
+    [(os, "fsync", OSError(errno.ENOSPC, "full")), (writer, "catalogue_file", sqlite3.OperationalError("full"))],
+)
+def test_a_write_that_fails_half_way_repeats_no_byte_and_leaves_no_litter(tmp_path, cli, owner, call, error):
+    async def script(daemon, simulation):
+        await asyncio.sleep(50)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(owner, call, raising(error))
+            await asyncio.sleep(200)
+        await asyncio.sleep(50)
+
+    record(tmp_path / "sound", START, 300)
+    play(tmp_path / "faulty", START, script)
+    sound, faulty = (
+        [log.read_bytes() for log in tmp_path.glob(f"{name}/nmea/*outside*")] for name in ("sound", "faulty")
+    )
+    assert faulty == sound
+    assert rows(tmp_path / "faulty", "SELECT size FROM files WHERE kind = 'nmea-outside'") == [{"size": len(sound[0])}]
+    cli("verify", tmp_path / "faulty")
+
+
+def test_a_folder_emptied_under_the_daemon_starts_again_whole(tmp_path, cli):
+    async def script(daemon, simulation):
+        await asyncio.sleep(200)
+        shutil.rmtree(tmp_path / "data")
+        await asyncio.sleep(300)
+
+    play(tmp_path / "data", START, script)
+    cli("verify", tmp_path / "data")
+    with DataFolder(tmp_path / "data") as data:
+        (capture,) = data.captures()
+        assert data.panorama(capture).green is not None
+
+
+def test_north_is_not_lost_with_the_disk_that_holds_the_calibration(tmp_path):
+    async def script(daemon, simulation):
+        await asyncio.sleep(200)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(daemon.devices.disk._disk, "_require_mounted", raising(not_mounted(folder)))
+            folder.rename(tmp_path / "away")
+            await asyncio.sleep(300)
+            (tmp_path / "away").rename(folder)
+        await asyncio.sleep(300)
+
+    record(folder := tmp_path / "data", START, 200)
+    with DataFolder(folder) as data:
+        found = data.calibration(data.captures()[0].calibration)
+    replace(found, attitude=Attitude(north_deg=90)).save(folder / "calibration.npz")
+    play(folder, "2026-06-21T10:03Z", script)
+    assert [row["north_known"] for row in rows(folder, "SELECT * FROM skylines")] == [0, 1, 1, 1]
+
+
+def test_images_that_cannot_be_written_stay_a_problem_although_the_catalogue_works(tmp_path):
+    async def script(daemon, simulation):
+        (tmp_path / "captures").touch()
+        await asyncio.sleep(400)
+        assert list(daemon.events.open) == ["disk"]
+        (tmp_path / "captures").unlink()
+        await asyncio.sleep(100)
+        assert not daemon.events.open
+
+    play(tmp_path, START, script)
+
+
+def test_freed_space_is_noticed_before_the_next_capture(tmp_path):
+    async def script(daemon, simulation):
+        for free_bytes, problems in ((1e6, ["space"]), (1e10, [])):
+            daemon.devices.disk.free_bytes = lambda free_bytes=free_bytes: free_bytes
+            await asyncio.sleep(150)
+            assert list(daemon.events.open) == problems
+
+    play(tmp_path, START, script)
+
+
+@pytest.mark.parametrize(
+    ("mode", "key", "table"),
+    [
+        ("station", "skyline.method", "skylines"),
+        ("flight", "flight.glare_model", "bearings"),
+        ("route", "route.map", "revisits"),
+    ],
+)
+def test_a_damaged_file_that_the_config_names_does_not_stop_the_recording(tmp_path, mode, key, table):
+    (tmp_path / "torn").write_bytes(b"PK")
+    settings = (f"mode={mode}", f"{key}={tmp_path / 'torn'}", "route.interval_s=3", "cameras.forward.driver=none")
+    record(tmp_path / "data", "2026-06-21T09:59:55Z", 10, *settings)
+    assert rows(tmp_path / "data", f"SELECT * FROM {table}")
+    assert rows(tmp_path / "data", "SELECT part FROM events WHERE open") == [{"part": key}]
+
+
+def test_a_record_that_can_never_be_stored_holds_up_no_other_and_is_no_lasting_fault(tmp_path):
+    async def script(daemon, simulation):
+        daemon.recorder.add(Row("skips", daemon.time.stamp(), {"reason": "\udcff"}))
+        await asyncio.sleep(200)
+
+    play(tmp_path, START, script)
+    assert len(rows(tmp_path, "SELECT * FROM captures")) == 1
+    assert rows(tmp_path, "SELECT part, open FROM events WHERE kind = 'fault'") == [{"part": "catalogue", "open": 0}]
+
+
+def test_restarting_a_camera_says_whether_it_is_cured(tmp_path):
+    async def script(daemon, simulation):
+        await asyncio.sleep(150)
+        with pytest.raises(DeviceFault, match="frozen"):
+            await Requests(daemon).answer("restart", name="green")
+        await asyncio.sleep(100)
+        await Requests(daemon).answer("restart", name="green")
+        return list(daemon.events.open)
+
+    assert play(tmp_path, START, script, fault("green", "freeze", 0, 200)) == []
+
+
+def test_a_covered_lens_is_a_problem_in_the_status(tmp_path, cli):
+    async def script(daemon, simulation):
+        await asyncio.sleep(200)
+        daemon.devices.cameras["uv"].lens = Lens(capped=True)
+        await asyncio.sleep(300)
+
+    play(tmp_path, START, script)
+    assert [each["part"] for each in cli.json("status", "--data", tmp_path)["problems"]] == ["daemon", "lens"]
+
+
+def test_a_failure_in_glare_costs_no_bearing(tmp_path, monkeypatch):
+    monkeypatch.setattr(navigation.Navigation, "_foresee_glare", raising(RuntimeError("a bug")))
+    record(tmp_path, START, 30, "mode=flight")
+    assert len(rows(tmp_path, "SELECT * FROM bearings")) >= 28
+    assert rows(tmp_path, "SELECT part FROM events WHERE open") == [{"part": "glare"}]
+
+
+def test_a_receiver_that_repeats_one_fix_has_none(tmp_path):
+    async def stuck():
+        await asyncio.sleep(1)
+        return rmc(1.8e9, 52.0, 8.0, 0.0, 0.0)
+
+    async def script(daemon, simulation):
+        daemon.devices.receivers["inside"].read = stuck
+        await asyncio.sleep(130)
+        return daemon.events.open["inside"].message
+
+    assert play(tmp_path, START, script) == "it has no fix"
+
+
+def test_a_dip_in_the_voltage_between_two_looks_is_recorded(tmp_path):
+    async def script(daemon, simulation):
+        await asyncio.sleep(15)
+        daemon.devices.board.health()  # the firmware sees it
+        await asyncio.sleep(200)
+
+    play(tmp_path, START, script, fault("board", "undervoltage", 10, 10))
+    assert len(rows(tmp_path, "SELECT * FROM events WHERE part = 'power'")) == 1
+
+
+def test_a_request_that_ends_after_the_stop_does_not_make_it_a_crash(tmp_path):
+    async def script(daemon, simulation):
+        daemon.stop()
+        await asyncio.sleep(5)
+        await Requests(daemon).answer("mark", text="late")
+        await daemon.recorder.release()
+
+    play(tmp_path, START, script)
+    assert rows(tmp_path, "SELECT ending FROM runs") == [{"ending": "stopped"}]
+
+
+def test_without_cameras_the_receivers_tell_simulated_from_real(tmp_path):
+    record(tmp_path, START, 200)
+    record(tmp_path, START, 5, "mode=flight")
+    with pytest.raises(InputError, match="holds simulated"):
+        record(tmp_path, START, 5, "mode=flight", "gps.outside.driver=none", "gps.inside.driver=none")
+    record(flight := tmp_path / "flight", START, 5, "mode=flight")
+    with sqlite3.connect(flight / "catalogue.sqlite") as database:
+        database.execute("UPDATE runs SET simulated = ''")
+    database.close()
+    with pytest.raises(InputError, match="holds real"):
+        record(flight, START, 5, "mode=flight")
