@@ -106,7 +106,7 @@ def test_the_console_commands_reach_the_daemon(unit):
     assert "restarted inside" in say("events")
     for number in range(20):
         say(f"mark {number}")
-    assert [line.split()[-1] for line in say("events 3").splitlines()] == ["17", "18", "19"]
+    assert re.findall(r"console: (\d+)", say("events 6"))[-3:] == ["17", "18", "19"]
     assert re.search(r"ok +agreement.*ok +simulated", say("check"), re.DOTALL)
 
 
