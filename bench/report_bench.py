@@ -27,7 +27,7 @@ def rows() -> Iterator[Row]:
 
 def _commands(scratch: Path, span: str, *options: str) -> Iterator[Row]:
     for command, out in (("report", "report.html"), ("horizon", "horizon")):
-        arguments = command, scratch / "data", "--north", 0, "--out", scratch / out, *options
+        arguments = command, scratch / "data", "--north-deg", 0, "--out", scratch / out, *options
         summary, seconds, megabytes = run_measured(*arguments)
         yield Row(f"{command} of {span} ({summary['captures']} captures)", seconds, "s", goal="linear")
         yield Row(f"{command} of {span}, peak memory", megabytes, "MB", goal="bounded")

@@ -20,7 +20,7 @@ from skyseam.services.bearing.rows import Bearings
 from skyseam.services.bearing.sources import folder_tracks
 from skyseam.services.files.figures import save_figure
 from skyseam.services.files.images import write_image
-from skyseam.services.skyline.find import Skyline
+from skyseam.services.skyline.find import CONFIDENT, Skyline
 from skyseam.services.skyline.picture import draw_skyline
 from skyseam.services.store.reader import DataFolder
 
@@ -56,13 +56,15 @@ def station_day(out: Path, hours: float, progress: Progress) -> dict[str, Any]:
         right = [(folder.mask(each) == true_sky)[panorama.valid].mean() for each in captures]
         skipped = sum(stretch.slots for stretch in folder.completeness()) - len(folder.captures())
     error_deg = (skylines.elevation_deg - world.skyline_deg(len(skylines.azimuth_deg)))[sure]
+    confident = skylines.confidence[sure] >= CONFIDENT
     return {
         "skylines": len(skylines.utc_s),
         "flagged": len(skylines.utc_s) - len(sure),
         "slots_skipped": skipped,
         "pixels_right_percent": 100 * np.mean(right),
         "skyline_median_error_deg": np.nanmedian(np.abs(error_deg)),
-        "skyline_rms_error_deg": _rms(error_deg),
+        "confident_columns_percent": 100 * confident.mean(),
+        "confident_rms_error_deg": _rms(error_deg[confident]),
         "picture": out / "skyline.png",
     }
 

@@ -20,7 +20,7 @@ from skyseam.device.commands.common import (
     progress,
     summary_lines,
 )
-from skyseam.device.commands.options import time_options
+from skyseam.device.commands.options import period_between, time_options
 from skyseam.services.bearing.align import align_between
 from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.formats import check_format, write_bearings
@@ -32,10 +32,10 @@ from skyseam.services.bearing.sources import is_data_folder, read_tracks
 from skyseam.services.bearing.wind import Wind
 from skyseam.services.files.figures import save_figure
 from skyseam.services.files.text import iso_time
-from skyseam.services.files.times import BadCell, TimeHints, parse_times
+from skyseam.services.files.times import TimeHints
 
 EXAMPLE = """skyseam align cockpit.nmea handheld.gpx --out bearings.csv --picture flight.png
-skyseam align /var/lib/skyseam --out flight.kml
+skyseam align demo/flight --out flight.kml
 skyseam align cockpit.nmea photos/ --at photos/ --mount right=90 --photos-out tagged/ --out shots.csv"""
 SPANS_SHOWN = 12
 
@@ -56,8 +56,7 @@ def _lines(summary: Summary) -> Iterator[str]:
     """The first gaps and legs; `--json` has them all."""
     spans = {name: summary[name][:SPANS_SHOWN] for name in ("gaps", "legs")}
     more = {f"more_{name}": count for name in spans if (count := len(summary[name]) - len(spans[name]))}
-    yield from summary_lines(summary | spans | {"notes": []} | more)
-    yield from summary["notes"]
+    return summary_lines(summary | spans | more)
 
 
 @command(EXAMPLE, lines=_lines)
@@ -70,13 +69,13 @@ def _lines(summary: Summary) -> Iterator[str]:
     "--wind", type=Wind.parse, metavar="FROM_DEG/MPS", help="A known wind, in place of the one learnt from turns."
 )
 @click.option(
-    "--flying-speed",
+    "--flying-speed-mps",
     type=_flying_speed,
-    metavar="MPS",
+    metavar="FLOAT",
     help=f"Below it, heading is the course: 5 for a paraglider, inf on the ground.  [default: {FLYING_MPS:g}]",
 )
-@click.option("--start", metavar="TIME", help="Begin at this time on the outside clock.")
-@click.option("--end", metavar="TIME", help="End at this time.")
+@click.option("--start", metavar="TIME", help="Leave out what is earlier, on the outside clock.")
+@click.option("--end", metavar="TIME", help="Leave out what is later.")
 @click.option("--at", type=EXISTING, help="Give a row for each time in this CSV, or each photo in this folder.")
 @click.option("--at-clock", type=click.Choice(ROLES), help="Whose clock --at is on. Geotagged photos show their own.")
 @click.option("--mount", type=_mount, multiple=True, metavar="NAME=DEG", help="A camera, clockwise from the nose.")
@@ -110,11 +109,9 @@ def align(
     shots = Shots.read(at, hints) if at else None
     if photos_out:
         camera = _photo_camera(shots, setup.mounts_deg, camera)
-    if picture and picture.exists() and any(p and picture.parent.samefile(p) for p in (outside, inside, at)):
-        raise click.UsageError(f"{picture} is in an input folder. Write the picture somewhere else")
-    span_s = _span_s(start, end, hints)
+    period = period_between(start, end, hints)
     outside_track, inside_track, notes = read_tracks(outside, inside, hints)
-    alignment = align_between(span_s, outside_track, inside_track, method, setup.wind, setup.flying_mps)
+    alignment = align_between(period, outside_track, inside_track, method, setup.wind, setup.flying_mps)
     bearings = alignment.bearings
     if shots:
         on_inside_clock = at_clock == "inside" or (not at_clock and bool(inside and shots.path.samefile(inside)))
@@ -147,7 +144,7 @@ class _Setup:
         config_file: Path | None,
         mount: list[tuple[str, float]],
         wind: Wind | None,
-        flying_speed: float | None,
+        flying_speed_mps: float | None,
     ) -> "_Setup":
         """Flags come first, then the config that is named, or else the one that a data folder was recorded with."""
         config = _config(outside, config_file)
@@ -155,7 +152,7 @@ class _Setup:
         flight = config.get("flight", {})
         if wind is None and None not in (given := (flight.get("wind_speed_mps"), flight.get("wind_from_deg"))):
             wind = Wind(*given)
-        return cls(mounts_deg, wind, flying_speed or (math.inf if config.get("mode") == "route" else FLYING_MPS))
+        return cls(mounts_deg, wind, flying_speed_mps or (math.inf if config.get("mode") == "route" else FLYING_MPS))
 
 
 def _config(outside: Path, config_file: Path | None) -> dict[str, Any]:
@@ -181,14 +178,6 @@ def _photo_camera(shots: Shots | None, mounts_deg: dict[str, float], camera: str
     if camera is None or camera not in mounts_deg:
         raise click.UsageError(f"say with --camera which mount took the photos: {', '.join(mounts_deg)}")
     return camera
-
-
-def _span_s(start: str | None, end: str | None, hints: TimeHints) -> tuple[float, float]:
-    try:
-        start_s, end_s = parse_times([start or "", end or ""], hints)
-    except BadCell as bad:
-        raise click.UsageError(f"{('--start', '--end')[bad.index]} {bad}") from None
-    return start_s if start else -math.inf, end_s if end else math.inf
 
 
 def _sample(alignment: Alignment, shots: Shots, at_clock: str | None, hints: TimeHints, notes: list[str]) -> Bearings:

@@ -1,8 +1,10 @@
 """What every command shares: its example, `--json`, the printed summary and the progress bar."""
 
+import errno
 import functools
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import Any, TypeVar
 
 import click
 
+from skyseam.services.files.kinds import is_image
 from skyseam.services.files.text import printable
 from skyseam.services.store.catalogue import CATALOGUE, RECORDED
 
@@ -28,18 +31,24 @@ def command(
 ) -> Callable[[Callable[..., Summary]], click.Command]:
     """Make a command of a function that returns its summary, which `lines` may lay out in its own way.
 
-    Messages under the key `failed` go to standard error, and make the exit status 1.
+    Three keys hold lists in every command. `wrote` is the outputs that the flags name, unless the function says
+    otherwise. `notes` are sentences, printed last. `failed` go to standard error, and make the exit status 1.
     """
 
     def decorate(function: Callable[..., Summary]) -> click.Command:
         @functools.wraps(function)
         def run(as_json: bool, **arguments: Any) -> None:
-            _refuse_what_is_no_number(click.get_current_context())
-            _refuse_to_overwrite_input(click.get_current_context())
-            summary = _plain(function(**arguments))
+            context = click.get_current_context()
+            _refuse_what_is_no_number(context)
+            _refuse_to_overwrite_input(context)
+            _refuse_what_cannot_be_written(context)
+            summary = function(**arguments)
+            if outputs := [path for path in _outputs(context) if path.exists()]:
+                summary.setdefault("wrote", outputs)
+            summary = _plain(summary)
             if as_json:
                 click.echo(json.dumps(summary))
-            elif text := "\n".join((lines or summary_lines)(summary)):
+            elif text := "\n".join([*(lines or summary_lines)(summary), *summary.get("notes", ())]):
                 click.echo(printable(text))
             for message in summary.get("failed", ()):
                 click.echo(f"Error: {printable(message)}", err=True)
@@ -53,8 +62,28 @@ def command(
     return decorate
 
 
-def group(name: str, summary: str, example: str, commands: Iterable[click.Command]) -> click.Group:
-    return click.Group(name, list(commands), help=summary, epilog=_epilog(example))
+class Group(click.Group):
+    default: str | None = None
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if self.default and not (args and args[0] in (*self.commands, *ctx.help_option_names)):
+            # A first word that the default command has no use for is a misspelt command.
+            takes_words = any(isinstance(each, click.Argument) for each in self.commands[self.default].params)
+            if bool(args) if takes_words else not args or args[0].startswith("-"):
+                args = [self.default, *args]
+        return super().parse_args(ctx, args)
+
+
+def group(
+    name: str, summary: str, example: str, commands: Iterable[click.Command], default: str | None = None
+) -> click.Group:
+    """The `default` command runs when none is named."""
+    made = Group(name, list(commands), help=summary, epilog=_epilog(example))
+    made.default = default
+    return made
 
 
 def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iterable[Item]:
@@ -69,7 +98,7 @@ def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iter
 def summary_lines(summary: Mapping[str, Any], indent: str = "") -> Iterator[str]:
     """`key: value` lines, with a list of mappings as a table."""
     for key, value in summary.items():
-        if key == "failed" or value in ([], {}):
+        if key in ("notes", "failed") or value in ([], {}):
             continue
         if isinstance(value, dict):
             yield f"{indent}{key}:"
@@ -121,18 +150,38 @@ def _refuse_what_is_no_number(context: click.Context) -> None:
             raise click.BadParameter("nan is not a number", context, parameter)
 
 
-def _refuse_to_overwrite_input(context: click.Context) -> None:
-    def given(*kinds: click.Path) -> list[Path]:
-        values = [context.params.get(p.name or "") for p in context.command.params if p.type in kinds]
-        return [path for value in values for path in (value if isinstance(value, tuple) else [value]) if path]
+def _given(context: click.Context, *kinds: click.Path, but: str = "") -> list[Path]:
+    values = [context.params.get(p.name or "") for p in context.command.params if p.type in kinds and p.name != but]
+    return [path for value in values for path in (value if isinstance(value, tuple) else [value]) if path]
 
-    if len({path.resolve() for path in given(NEW_FILE)}) < len(given(NEW_FILE)):
+
+def _outputs(context: click.Context) -> list[Path]:
+    return _given(context, NEW_FILE, NEW_FOLDER, but="data")  # which is as often read as written
+
+
+def _refuse_to_overwrite_input(context: click.Context) -> None:
+    files, sources = _given(context, NEW_FILE), _given(context, EXISTING, EXISTING_FILE, EXISTING_FOLDER)
+    if len({path.resolve() for path in files}) < len(files):
         raise click.UsageError("two outputs have the same name. Give each its own")
-    for output in filter(Path.exists, given(NEW_FILE, NEW_FOLDER)):
-        if any(output.samefile(source) for source in given(EXISTING, EXISTING_FILE, EXISTING_FOLDER)):
+    for output in filter(Path.exists, _given(context, NEW_FILE, NEW_FOLDER)):
+        if any(output.samefile(source) for source in sources):
             raise click.UsageError(f"{output} is also an input. Write the result somewhere else")
+        if is_image(output) and any(output.absolute().parent.samefile(each) for each in _given(context, EXISTING)):
+            raise click.UsageError(f"{output} is among the input images. Write the result somewhere else")
         if output.is_file() and _is_recorded(output):
             raise click.UsageError(f"{output} is part of a data folder. Write the result somewhere else")
+        if not output.is_file() and not output.is_dir():  # renaming a finished file onto it would replace it
+            raise click.UsageError(f"{output} is a device or a pipe. Name an ordinary file")
+
+
+def _refuse_what_cannot_be_written(context: click.Context) -> None:
+    """Before the work, and before any other output is written."""
+    for output in _outputs(context):
+        folder = output if output.is_dir() else next(filter(Path.exists, output.absolute().parents))
+        if not folder.is_dir():
+            raise OSError(errno.ENOTDIR, f"{folder} is not a folder", str(output))
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise OSError(errno.EACCES, f"{folder} cannot be written to", str(output))
 
 
 def _is_recorded(file: Path) -> bool:

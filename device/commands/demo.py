@@ -27,7 +27,7 @@ def demo(out: Path, hours: float) -> Summary:
     for name, figures in summary.items():
         write_report(out / name, out / f"{name}.html", north_deg=0)  # the simulated rig faces north
         figures |= {"data": out / name, "report": out / f"{name}.html"}
-    return {"simulated": True, **summary}
+    return {"simulated": True, **summary, "notes": [f"Open {out / 'station.html'} and {out / 'flight.html'}."]}
 
 
 def _clear(out: Path) -> None:

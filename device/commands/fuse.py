@@ -64,5 +64,4 @@ def fuse(
         **({"response": "linear", **levels} if fused.response is None else {"response": "recovered"}),
         "range_stops": float(np.ptp(fused.log)) / np.log(2),
         "clipped_pixels": np.count_nonzero(saturated),
-        "out": out,
     }

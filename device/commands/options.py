@@ -1,6 +1,7 @@
 """Options that several commands share. Each gathers its flags into one argument."""
 
 import functools
+import math
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
@@ -11,10 +12,30 @@ import click
 
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FOLDER, Summary
 from skyseam.services.batch import Workers
-from skyseam.services.files.times import TimeHints
+from skyseam.services.files.times import BadCell, TimeHints, parse_times
 from skyseam.services.store.catalogue import ORIGINAL
+from skyseam.services.store.period import FAR_S, Period
 
 edition_option = click.option("--edition", default=ORIGINAL, help="Which skylines: the daemon's, or reprocessed ones.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Equal seeds give equal results."
+)
+north_option = click.option(
+    "--north-deg", type=click.FloatRange(-360, 360), help="The azimuth, as the skylines count it, of true north."
+)
+site_option = click.option(
+    "--site",
+    type=(click.FloatRange(-90, 90), click.FloatRange(-180, 180)),
+    metavar="LAT LON",
+    help="By default where the captures were taken.",
+)
+date_order_option = click.option(
+    "--date-order",
+    "day_first",
+    type=click.Choice(["dmy", "mdy"]),
+    callback=lambda context, option, order: None if order is None else order == "dmy",
+    help="For dates such as 01/02/2026.",
+)
 
 
 def worker_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
@@ -43,10 +64,33 @@ def time_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
     """Passes `hints`."""
 
     @click.option("--timezone", type=time_zone, default=UTC, metavar="ZONE", help="Of times that name none.")
-    @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/02/2026.")
+    @date_order_option
     @functools.wraps(function)
-    def gather(timezone: tzinfo, date_order: str | None, **arguments: Any) -> Summary:
-        return function(hints=TimeHints(timezone, None if date_order is None else date_order == "dmy"), **arguments)
+    def gather(timezone: tzinfo, day_first: bool | None, **arguments: Any) -> Summary:
+        return function(hints=TimeHints(timezone, day_first), **arguments)
+
+    return gather
+
+
+def period_between(start: str | None, end: str | None, hints: TimeHints) -> Period:
+    try:
+        start_s, end_s = parse_times([start or "", end or ""], hints).tolist()
+    except BadCell as bad:
+        raise click.UsageError(f"{('--start', '--end')[bad.index]} {bad}") from None
+    if start_s > end_s:
+        raise click.UsageError("--start is after --end")
+    return Period(-FAR_S if math.isnan(start_s) else start_s, FAR_S if math.isnan(end_s) else end_s)
+
+
+def period_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
+    """Passes `period`."""
+
+    @click.option("--start", metavar="TIME", help="Leave out what is earlier.")
+    @click.option("--end", metavar="TIME", help="Leave out what is later.")
+    @time_options
+    @functools.wraps(function)
+    def gather(start: str | None, end: str | None, hints: TimeHints, **arguments: Any) -> Summary:
+        return function(period=period_between(start, end, hints), **arguments)
 
     return gather
 

@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from skyseam.device.commands.common import EXISTING_FOLDER, NEW_FILE, Summary, command, progress
-from skyseam.device.commands.horizon import lines_with_notes, north_option, period_options, site_option
-from skyseam.device.commands.options import edition_option, worker_options
+from skyseam.device.commands.options import edition_option, north_option, period_options, site_option, worker_options
 from skyseam.services.report.page import write_report
 
 EXAMPLE = """\
@@ -15,7 +14,7 @@ skyseam report demo/station --out station.html
 skyseam report data --start 2026-06-01 --end 2026-07-01 --jobs 4 --out june.html"""
 
 
-@command(EXAMPLE, lines=lines_with_notes)
+@command(EXAMPLE)
 @click.argument("folder", type=EXISTING_FOLDER)
 @click.option("--out", type=NEW_FILE, required=True, help="The HTML file to write.")
 @north_option

@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from skyseam.device.commands.common import EXISTING_FILE, EXISTING_FOLDER, Summary, command, progress
-from skyseam.device.commands.horizon import lines_with_notes, period_options
-from skyseam.device.commands.options import worker_options
+from skyseam.device.commands.options import period_options, worker_options
 from skyseam.device.commands.skyline import method_options
 from skyseam.services.batch import Workers
 from skyseam.services.optics.calibration import Calibration
@@ -21,7 +20,7 @@ skyseam reprocess demo/station --method segmented --edition paper
 skyseam reprocess data --calibration calibration.npz --edition north --jobs 4"""
 
 
-@command(EXAMPLE, lines=lines_with_notes)
+@command(EXAMPLE)
 @click.argument("folder", type=EXISTING_FOLDER)
 @click.option("--edition", default="reprocessed", help="The name under which the new skylines are kept.")
 @click.option("--calibration", type=EXISTING_FILE, help="From `skyseam calibrate`; by default each capture's own.")

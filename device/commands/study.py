@@ -17,7 +17,7 @@ from skyseam.device.commands.common import (
     progress,
     summary_lines,
 )
-from skyseam.device.commands.options import time_zone, worker_options
+from skyseam.device.commands.options import date_order_option, seed_option, time_zone, worker_options
 from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Workers
 from skyseam.services.files.csv_out import write_rows
@@ -36,7 +36,6 @@ TITLES = {
     "sun": "The same, with the sun covered or direct",
     "ground_alone": "Groups without sky, % called ground by the separators of all skylines",
 }
-seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="Equal seeds give equal results.")
 
 
 def _lines(summary: Summary) -> Iterator[str]:
@@ -59,7 +58,7 @@ def _lines(summary: Summary) -> Iterator[str]:
 @click.option("--labels", "labels_file", type=EXISTING_FILE, help="CSV: file, and any of group, time, mask and more.")
 @click.option("--window", "asked", type=parse_window, metavar="FROM-TO", multiple=True, help="Local hours; 8-19, 7-20.")
 @click.option("--timezone", type=time_zone, metavar="ZONE", help="Local time; else as written, or by the longitude.")
-@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/02/2026.")
+@date_order_option
 @click.option("--projection", type=click.Choice(labels.PROJECTIONS), default="flat", help="Of image files.")
 @click.option("--segments", type=click.IntRange(1, MAX_SEGMENTS), default=Settings.segments, help="Of an image.")
 @click.option("--samples", type=click.IntRange(10, 10**6), default=Settings.samples, help="Pixels of each class.")
@@ -76,7 +75,7 @@ def run(
     labels_file: Path | None,
     asked: tuple[Window, ...],
     timezone: tzinfo | None,
-    date_order: str | None,
+    day_first: bool | None,
     projection: str,
     plots: bool,
     workers: Workers,
@@ -89,7 +88,7 @@ def run(
     SOURCE/mask.png.
     """
     finder = Finder(masks, timezone, projection)
-    items = labelled_items(finder, sources, grounds, labels_file, date_order == "dmy" if date_order else None)
+    items = labelled_items(finder, sources, grounds, labels_file, day_first)
     if out.resolve() in folders_of(items):
         raise click.UsageError(f"{out} holds images or masks of the study. Write the result somewhere else")
     items, windows = in_windows(items, asked, finder)
@@ -100,7 +99,6 @@ def run(
         "left_out": +finder.left_out,
         "local_time": sorted(finder.zones_used),
         **({"simulated": True} if any(item.capture and item.capture.simulated for item in items) else {}),
-        "out": out,
         "failed": study.failed,
     }
 
@@ -118,7 +116,7 @@ def simulate(out: Path, view: str, interval_min: int, seed: int) -> Summary:
         raise InputError(f"{out} is not empty. Name a new folder")
     total = sum(len(times_of(day, interval_min)) for day in DAYS)
     rows = progress(write_days(out, interval_min, view == "north", seed), "captures", total)
-    return {"images": write_rows(out / labels.FILE_NAME, LABEL_COLUMNS, rows), "simulated": True, "out": out}
+    return {"images": write_rows(out / labels.FILE_NAME, LABEL_COLUMNS, rows), "simulated": True}
 
 
 @command("skyseam study draft roof-data --out draft\nskyseam study roof-data --masks draft/mask.png --out results")
@@ -129,19 +127,13 @@ def draft(data: Path, out: Path) -> Summary:
 
     The mask is the default method's vote over many captures, so until it is corrected it favours that method.
     """
-    return {"captures": write_draft(data, out), "view": out / "view.png", "mask": out / "mask.png"}
+    return {"captures": write_draft(data, out), "wrote": [out / "view.png", out / "mask.png"]}
 
 
-class _RunByDefault(click.Group):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        is_named = not args or args[0] in (*self.commands, *ctx.help_option_names)
-        return super().parse_args(ctx, args if is_named else ["run", *args])
-
-
-_plain = group(
+study = group(
     "study",
     "Compare sky and ground separators on labelled images. `skyseam study run --help` lists the options.",
     "skyseam study simulate --out sim\nskyseam study sim --out results",
     [run, simulate, draft],
+    default="run",
 )
-study = _RunByDefault(_plain.name, _plain.commands, help=_plain.help, epilog=_plain.epilog)

@@ -1,11 +1,11 @@
-"""`skyseam trail`"""
+"""`skyseam trail`."""
 
 from pathlib import Path
 
 import click
 
 from skyseam.device.commands.common import EXISTING, EXISTING_FOLDER, NEW_FOLDER, Summary, command, progress
-from skyseam.device.commands.options import worker_options
+from skyseam.device.commands.options import seed_option, worker_options
 from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Workers
 from skyseam.services.trail.result import View
@@ -14,7 +14,7 @@ from skyseam.services.trail.sources import Video, open_frames
 
 
 @command(
-    "skyseam trail walk.mp4 --out walk --hfov 70 --depression 12 --height 1.2\n"
+    "skyseam trail walk.mp4 --out walk --hfov-deg 70 --depression-deg 12 --height-m 1.2\n"
     "skyseam trail photos --stills --truth masks --out found"
 )
 @click.argument("frames", nargs=-1, required=True, type=EXISTING)
@@ -27,11 +27,11 @@ from skyseam.services.trail.sources import Video, open_frames
     type=click.Choice(["video", "pictures", "none"]),
     help="By default, a video for a video and pictures for images.",
 )
-@click.option("--hfov", type=float, default=View.hfov_deg, metavar="DEG", help="The horizontal field of view.")
-@click.option("--depression", type=float, default=View.depression_deg, metavar="DEG", help="The camera's tilt down.")
-@click.option("--height", type=float, metavar="M", help="The camera's height. Without it, aim 60% up the trail.")
-@click.option("--look-ahead", type=float, metavar="M", help=f"How far ahead to aim.  [default: {View.look_ahead_m}]")
-@click.option("--seed", type=click.IntRange(0), default=0, help="For the ants.")
+@click.option("--hfov-deg", type=float, default=View.hfov_deg, help="The horizontal field of view.")
+@click.option("--depression-deg", type=float, default=View.depression_deg, help="The camera's tilt down.")
+@click.option("--height-m", type=float, help="The camera's height. Without it, aim 60% up the trail.")
+@click.option("--look-ahead-m", type=float, help=f"How far ahead to aim.  [default: {View.look_ahead_m}]")
+@seed_option
 @worker_options
 def trail(
     frames: tuple[Path, ...],
@@ -40,10 +40,10 @@ def trail(
     method: str,
     truth: Path | None,
     overlay: str | None,
-    hfov: float,
-    depression: float,
-    height: float | None,
-    look_ahead: float | None,
+    hfov_deg: float,
+    depression_deg: float,
+    height_m: float | None,
+    look_ahead_m: float | None,
     seed: int,
     workers: Workers,
 ) -> Summary:
@@ -54,10 +54,10 @@ def trail(
     """
     if workers != Workers() and not stills:
         raise click.UsageError("each frame builds on the last, so --jobs and --scheduler need --stills")
-    if look_ahead is not None and height is None:
-        raise click.UsageError("--look-ahead needs --height, to tell distances")
+    if look_ahead_m is not None and height_m is None:
+        raise click.UsageError("--look-ahead-m needs --height-m, to tell distances")
     try:
-        view = View(hfov, depression, height, View.look_ahead_m if look_ahead is None else look_ahead)
+        view = View(hfov_deg, depression_deg, height_m, View.look_ahead_m if look_ahead_m is None else look_ahead_m)
     except InputError as error:
         raise click.UsageError(str(error)) from error
     source = open_frames(frames)

@@ -17,6 +17,7 @@ from skyseam.services.bearing.screen import screen
 from skyseam.services.bearing.smoother import Receiver, Smoother
 from skyseam.services.bearing.spline import runs
 from skyseam.services.bearing.wind import STEP_S, UNKNOWN_WIND_MPS, Wind, WindEstimate, fit_wind
+from skyseam.services.store.period import Period
 from skyseam.services.tracks.track import Track
 
 WIDEST_ZONE_S = 15 * 3600
@@ -66,11 +67,11 @@ def align(
     return Alignment(bearings, smoother.clock, receivers, screened, method)
 
 
-def align_between(span_s: tuple[float, float], outside: Track, inside: Track | None, *settings: Any) -> Alignment:
+def align_between(period: Period, outside: Track, inside: Track | None, *settings: Any) -> Alignment:
     """`align` for a part of long logs. The inside clock may be a time zone off, so its part is cut wider."""
 
     def within(utc_s: Array, margin_s: float = 0) -> Array:
-        return (utc_s >= span_s[0] - margin_s) & (utc_s <= span_s[1] + margin_s)
+        return (utc_s >= period.start_utc_s - margin_s) & (utc_s <= period.end_utc_s + margin_s)
 
     outside, inside = outside[within(outside.utc_s)], inside and inside[within(inside.utc_s, WIDEST_ZONE_S)]
     if outside or inside:

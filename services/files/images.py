@@ -8,25 +8,20 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
+from skyseam.services.files.kinds import IMAGE_SUFFIXES, is_image
 from skyseam.services.files.limits import MAX_IMAGE_PIXELS, check_file_size
 from skyseam.services.files.whole import write_bytes
-
-IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".hdr", ".bmp", ".webp"})
 
 
 def list_images(sources: Iterable[Path]) -> list[Path]:
     """Files as given, and each folder's images in name order."""
     paths: list[Path] = []
     for source in sources:
-        found = sorted(filter(_is_image, source.iterdir())) if source.is_dir() else [source]
+        found = sorted(filter(is_image, source.iterdir())) if source.is_dir() else [source]
         if not found:
             raise InputError(f"{source}: no images here ({', '.join(sorted(IMAGE_SUFFIXES))})")
         paths += found
     return paths
-
-
-def _is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
 
 
 def refuse_same_stems(paths: Iterable[Path]) -> None:
@@ -50,6 +45,15 @@ def read_image(path: Path, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPT
     if image is None:
         raise InputError(f"{path}: not a readable image (damaged, cut short or of an unknown format)")
     return image
+
+
+def read_mask(path: Path, shape: tuple[int, ...] | None = None, of: str = "the image") -> Array:
+    """True where it is over half its highest value, so 0 and 1 serve as well as 0 and 255."""
+    mask = read_image(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
+    if shape and mask.shape != shape[:2]:
+        sizes = f"{mask.shape[1]}x{mask.shape[0]} pixels, but {of} is {shape[1]}x{shape[0]}"
+        raise InputError(f"{path}: the mask is {sizes}")
+    return np.asarray(mask > mask.max() / 2)
 
 
 def encode_image(image: Array, suffix: str, options: Sequence[int] = ()) -> bytes:

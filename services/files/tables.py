@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -92,18 +92,18 @@ def read_table(
     required: Iterable[str],
     aliases: Mapping[str, Sequence[str]] | None = None,
     chosen: Mapping[str, str] | None = None,
-    keep: Collection[str] | None = None,
+    keep: Callable[[str], bool] = bool,
 ) -> Table:
     """The header is the first line that has every required column, under its name or one of its aliases.
 
-    `chosen` gives the heading that the user picked for a name. With `keep`, other columns take no memory.
+    `chosen` gives the heading that the user picked for a name. Columns that `keep` turns down take no memory.
     """
     check_file_size(path)
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         lines = chain.from_iterable(_bounded_lines(file, path))
         head = list(islice(lines, HEADER_WITHIN_LINES))
         header = _find_header(path, head, [*required, *(chosen or ())], _Naming(aliases or {}, chosen or {}))
-        places = {name: at for name, at in header.places.items() if keep is None or name in keep}
+        places = {name: at for name, at in header.places.items() if keep(name)}
         columns: dict[str, list[str]] = {name: [] for name in places}
         numbers: list[int] = []
         for block_numbers, block in _blocks(path, chain(head[header.line :], lines), header):

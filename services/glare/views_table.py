@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.drivers.arrays import Array, wrap_deg
 from skyseam.drivers.errors import InputError
 from skyseam.drivers.sun import sun_position
-from skyseam.services.files.tables import Table
+from skyseam.services.files.tables import Table, column_name
 from skyseam.services.files.times import TimeHints
 from skyseam.services.glare.features import IMAGE_FEATURES, WEATHER_FEATURES
 from skyseam.services.glare.foresee import SURFACE_WIND_SHARE, Mount, Views, mounted_views
@@ -30,11 +30,26 @@ _RANGES = {
     "wind_from_deg": (-360, 360),
     "cloud_cover": (0, 1),
 }
-COLUMNS_READ = frozenset({"time", "file", "camera", *_RANGES, *WEATHER_FEATURES, *IMAGE_FEATURES})
+SAME_MOUNT_DEG = 0.5
+_NAMED = frozenset({"time", "file", "camera", *_RANGES, *WEATHER_FEATURES, *IMAGE_FEATURES})
+
+
+def is_read(name: str) -> bool:
+    return name in _NAMED or name.endswith("_azimuth_deg")
 
 
 def holds_bearings(table: Table) -> bool:
     return "heading_deg" in table and "camera_azimuth_deg" not in table
+
+
+def check_mounts(table: Table, mounts: Sequence[Mount]) -> None:
+    """Bearings that name their cameras must not be judged for others."""
+    ours = {column_name(f"{mount.name}_azimuth_deg"): mount.azimuth_deg for mount in mounts}
+    for name in table.columns:
+        if name.endswith("_azimuth_deg") and name != "sun_azimuth_deg":
+            off_deg = wrap_deg(table.numbers(name) - table.numbers("heading_deg") - ours.get(name, 0.0))
+            if name not in ours or (abs(off_deg) > SAME_MOUNT_DEG).any():
+                raise InputError(f"{table.path}: its {name} is not of a default camera. Give the flight's --config")
 
 
 def table_views(

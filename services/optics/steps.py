@@ -150,7 +150,7 @@ def landmarks(calibration: Calibration, sources: Sources, marks: Array) -> Step:
     if not fit.attitude.tilt_deg > 1e-6:
         findings |= {"tilt_deg": None, "tilt_azimuth_deg": None}
     if len(marks) == 1:
-        findings["note"] = "one landmark cannot check the handedness. Add another, about 90 degrees from it"
+        findings["notes"] = ["One landmark cannot check the handedness. Add another, about 90 degrees from it."]
     return Step(calibration, findings, pictures.draw_geometry(uv, calibration, fit))
 
 

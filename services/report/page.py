@@ -68,7 +68,6 @@ def write_report(
             sections[-1].headlines.append(Note(text, True))
         template.stream(page).dump(file, "utf-8", "backslashreplace")
     return {
-        "wrote": out,
         "megabytes": out.stat().st_size / 1e6,
         "captures": viewer.stored,
         "captures_shown": len(viewer.ids),

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
 from skyseam.drivers.errors import InputError
-from skyseam.services.files.images import IMAGE_SUFFIXES
+from skyseam.services.files.kinds import is_image
 from skyseam.services.store.catalogue import CATALOGUE
 from skyseam.services.store.reader import Capture, DataFolder
 
@@ -129,7 +129,7 @@ def _masks_of(folder: Path) -> Path | None:
 
 
 def _image_files(folder: Path) -> list[Path]:
-    return sorted(p for p in folder.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES and not p.name.startswith("."))
+    return sorted(filter(is_image, folder.iterdir()))
 
 
 def _is_mask(path: Path) -> bool:

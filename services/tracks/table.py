@@ -86,7 +86,7 @@ def read_times(path: Path, hints: TimeHints = NO_HINTS) -> Array:
 
 def _read(path: Path, required: tuple[str, ...], choices: Choices) -> Table:
     try:
-        table = read_table(path, required, ALIASES, choices.columns, keep=ALIASES)
+        table = read_table(path, required, ALIASES, choices.columns, keep=ALIASES.__contains__)
     except HeaderError as error:
         remedy = ". For other headings: skyseam track --column NAME=HEADING" if "lat" in required else ""
         raise InputError(f"{error}{remedy}") from None

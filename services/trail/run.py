@@ -14,12 +14,12 @@ from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Outcome, Row, Workers, run_batch
 from skyseam.services.files.csv_out import write_rows
-from skyseam.services.files.images import write_image
+from skyseam.services.files.images import read_mask, write_image
 from skyseam.services.trail.base import Tracker
 from skyseam.services.trail.overlay import draw_overlay, overlay_video
 from skyseam.services.trail.paper import PaperTracker, SaliencyTracker
 from skyseam.services.trail.result import Trail, View
-from skyseam.services.trail.scoring import Score, list_truth, read_truth, score
+from skyseam.services.trail.scoring import Score, list_truth, score
 from skyseam.services.trail.sources import Images, SourceFrame, Video
 from skyseam.services.trail.tracker import TrailTracker
 
@@ -67,7 +67,7 @@ class _Job:
 
     def __call__(self, task: _Task) -> Tracked:
         settings, frame, image = self._settings, task.frame, task.frame.read()
-        truth = read_truth(task.truth, image) if task.truth else None
+        truth = read_mask(task.truth, image.shape, "its frame") if task.truth else None
         trail = self._tracker.still(image) if settings.stills else self._tracker.update(image)
         size = image.shape[1], image.shape[0]
         write_image(settings.out / f"{frame.stem}{MASK}", trail.mask(*size), (cv2.IMWRITE_PNG_BILEVEL, 1))
@@ -148,7 +148,7 @@ def _summary(totals: Counter[str], settings: Settings, film: Path, shortfall: st
     if scored := int(totals["scored"]):
         summary["scored"] = scored
         summary |= {f"{name}_percent": 100 * totals[name] / scored for name in SCORES}
-    summary["table"] = settings.out / TABLE
+    summary["wrote"] = [settings.out / TABLE, settings.out / f"*{MASK}"]
     if settings.overlay != "none":
-        summary["overlay"] = film if settings.overlay == "video" else settings.out / f"*{PICTURE}"
-    return summary | ({"warning": shortfall} if shortfall else {})
+        summary["wrote"].append(film if settings.overlay == "video" else settings.out / f"*{PICTURE}")
+    return summary | {"notes": [shortfall] if shortfall else []}

@@ -9,7 +9,7 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
-from skyseam.services.files.images import list_images, read_image
+from skyseam.services.files.images import list_images
 from skyseam.services.trail.grid import COLUMNS, ROWS
 from skyseam.services.trail.result import Trail
 
@@ -58,12 +58,3 @@ def list_truth(folder: Path) -> dict[str, Path]:
         if (first := masks.setdefault(path.stem.casefold().removesuffix(".mask"), path)) is not path:
             raise InputError(f"{first} and {path} are both the mask of one frame. Remove one")
     return masks
-
-
-def read_truth(path: Path, frame: Array) -> Array:
-    """True where the mask is over half its highest value, so 0 and 1 serve as well as 0 and 255."""
-    mask = read_image(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
-    if mask.shape != frame.shape[:2]:
-        sizes = f"{mask.shape[1]}x{mask.shape[0]} pixels, but its frame is {frame.shape[1]}x{frame.shape[0]}"
-        raise InputError(f"{path}: the mask is {sizes}")
-    return np.asarray(mask > mask.max() / 2)

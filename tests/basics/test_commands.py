@@ -1,9 +1,13 @@
 """What holds for every command."""
 
+import ast
+import os
 import re
 import shlex
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import click
@@ -65,6 +69,60 @@ def test_help_and_status_import_nothing_heavy(arguments):
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "click" in imported
     assert not re.search(r"\| +(numpy|cv2|pydantic|asyncio)$", imported, re.MULTILINE)
+
+
+def test_the_dependencies_are_what_the_code_imports():
+    pytest.importorskip("sklearn")  # only installed packages can be told by the names that they are imported by
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [
+        each
+        for name, lines in project["optional-dependencies"].items()
+        if name not in ("test", "lint")
+        for each in lines
+    ]
+    base, optional = (
+        {re.match(r"[\w-]+", line)[0].lower() for line in lines} for lines in (project["dependencies"], extras)
+    )
+    modules = set()
+    for file in (file for folder in ("device", "services", "drivers") for file in (ROOT / folder).rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                modules |= {(getattr(node, "module", None) or each.name).split(".")[0] for each in node.names}
+    from_apt, with_pydantic = {"picamera2", "RPi"}, {"pydantic_core"}
+    modules -= {"skyseam", *sys.stdlib_module_names, *from_apt, *with_pydantic}
+    providers = packages_distributions()
+    assert {providers[module][0].lower() for module in modules} - optional == base
+
+
+@pytest.fixture
+def log(tmp_path):
+    (path := tmp_path / "log.csv").write_text(
+        "time,lat,lon\n2026-06-21T10:00:00Z,52,8\n2026-06-21T10:00:01Z,52.001,8\n"
+    )
+    return path
+
+
+def test_the_summary_lists_what_was_written_and_ends_with_its_notes(cli, log, tmp_path):
+    outputs = [str(tmp_path / name) for name in ("a.csv", "a.kml")]
+    call = "align", log, "--out", outputs[0], "--out", outputs[1]
+    summary = cli.json(*call)
+    assert summary["wrote"] == outputs
+    assert cli(*call).stdout.splitlines()[-1] == summary["notes"][-1]
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_any_other_is(cli, log, tmp_path):
+    assert "is not a folder" in cli.error("align", log, "--out", tmp_path / "a.csv", "--out", log / "b.csv")
+    assert list(tmp_path.iterdir()) == [log]
+
+
+def test_a_pipe_is_not_replaced_by_a_file(cli, log, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    assert "ordinary file" in cli.error("track", log, "--out", pipe, status=2)
+    assert pipe.is_fifo()
+
+
+def test_a_misspelt_step_is_not_handed_to_the_default_one(cli):
+    assert "No such command" in cli.error("calibrate", "drak", status=2)
 
 
 def test_nan_is_a_wrong_call(cli):

@@ -149,7 +149,7 @@ def test_originals_are_never_written_to(cli, logs, tmp_path):
     first = min(photos.iterdir())
     data, arguments = first.read_bytes(), ("align", *logs, "--mount", "right=90", "--at")
     assert "also an input" in cli.error(*arguments, photos, "--photos-out", photos, status=2)
-    assert "input folder" in cli.error(*arguments, photos, "--picture", first, status=2)
+    assert "among the input images" in cli.error(*arguments, photos, "--picture", first, status=2)
     (links := tmp_path / "links").mkdir()
     (links / first.name).symlink_to(first)
     assert "is the original" in cli.error(*arguments, links, "--photos-out", photos)
@@ -170,7 +170,7 @@ def test_a_photo_that_cannot_be_tagged_is_named(cli, logs, tmp_path):
         (["--wind", "strong"], 2, "270/10"),
         (["--wind", "400/3"], 2, "0 to 360"),
         (["--mount", "90"], 2, "NAME=DEG"),
-        (["--flying-speed", "nan"], 2, "--flying-speed"),
+        (["--flying-speed-mps", "nan"], 2, "--flying-speed-mps"),
         (["--photos-out", "t"], 2, "--at"),
         (["--start", "soon"], 2, "--start"),
         (["--start", "2031-01-01"], 1, "no fix"),

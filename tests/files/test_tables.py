@@ -86,7 +86,7 @@ def test_errors_name_the_file_the_line_and_the_cause(table, text, message):
 def test_a_chosen_heading_beats_the_name_which_beats_an_alias(table):
     text, aliases = "x,a,My Y,b\n1,2,3,4\n", {"a": ["x"]}
     assert table(text, aliases=aliases).text("a") == ["2"]
-    assert table(text, aliases=aliases, chosen={"a": "my y"}, keep=["a"]).columns == {"a": ["3"]}
+    assert table(text, aliases=aliases, chosen={"a": "my y"}, keep="a".__eq__).columns == {"a": ["3"]}
     assert table("X,b\n1,4\n", aliases=aliases).text("a") == ["1"]
 
 

@@ -133,7 +133,7 @@ def test_equal_names_are_told_apart_and_no_image_is_overwritten(cli, photos, tmp
     cli("glare", "classify", photos / "a.jpg", tmp_path / "a.jpg", "--out", tmp_path / "seen.csv")
     seen = {row["file"]: row["glare"] for row in rows_of(tmp_path / "seen.csv")}
     assert seen == {str(photos / "a.jpg"): "severe", str(tmp_path / "a.jpg"): "none"}
-    assert "one of the images" in cli.error("glare", "classify", photos, "--out", photos / "a.jpg", status=2)
+    assert "among the input images" in cli.error("glare", "classify", photos, "--out", photos / "a.jpg", status=2)
 
 
 def test_several_processes_write_the_same_bytes(cli, photos, tmp_path):

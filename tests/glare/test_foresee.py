@@ -149,3 +149,11 @@ def test_predict_names_what_is_wrong_and_writes_nothing(cli, tmp_path, text, mes
     (tmp_path / "in.csv").write_text(text)
     assert message in cli.error("glare", "predict", tmp_path / "in.csv", "--out", tmp_path / "out.csv")
     assert not (tmp_path / "out.csv").exists()
+
+
+@pytest.mark.parametrize(("camera", "azimuth_deg", "status"), [("right", 100, 0), ("right", 55, 1), ("port", 280, 1)])
+def test_bearings_of_other_cameras_are_not_judged_by_the_default_ones(cli, tmp_path, camera, azimuth_deg, status):
+    text = f"time,lat,lon,heading_deg,{camera}_azimuth_deg\n2026-06-21T10:00Z,52,8,10,{azimuth_deg}\n"
+    (bearings := tmp_path / "bearings.csv").write_text(text)
+    done = cli("glare", "predict", bearings, "--out", tmp_path / "glare.csv", status=status)
+    assert ("--config" in done.stderr) == bool(status)

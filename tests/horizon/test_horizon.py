@@ -189,5 +189,5 @@ def test_what_gives_no_horizon_says_why(cli, tmp_path):
     sound = write_skylines(tmp_path / "d", [hills()])
     assert "between --start and --end" in cli.error("horizon", sound, "--start", "2026-06-01 00:01")
     assert "--end" in cli.error("horizon", sound, "--end", "soon", status=2)
-    assert "nan" in cli.error("horizon", sound, "--north", "nan", status=2)
+    assert "nan" in cli.error("horizon", sound, "--north-deg", "nan", status=2)
     assert "no skylines named" in cli.error("horizon", sound, "--edition", "other")

@@ -52,9 +52,9 @@ def test_the_guide_calibrates_the_simulated_rig_to_its_truth(cli, here):
     sky = (RIG.open_share("uv") == 1) & (true_mirror(RIG).radii_px(error.shape) > 45)
     assert rms(np.clip(error[sky] - np.median(error[sky]), -0.1, 0.1)) < 0.014  # shot noise alone is 0.011
     for step in ("focus", "dark", "linearity", "flat", "mirror", "struts", "register"):
-        assert read_image(here / summary[step]["picture"]).std() > 10
+        assert read_image(here / summary[step]["wrote"][-1]).std() > 10
     assert summary["register"]["residual_px"] < 0.5
-    assert "relative" in summary["next"]
+    assert "relative" in summary["notes"][0]
 
 
 def test_the_guide_asks_skips_and_tries_again(here, monkeypatch):
@@ -87,7 +87,7 @@ def test_every_step_takes_files(cli, here):
 def test_landmarks_give_north_and_a_moved_mirror_takes_it_away(cli, here):
     rig = replace(RIG, north_deg=100, clockwise=False)
     uv = bracket(here / "uv", rig=rig)
-    marks = [word for azimuth in (20, 110) for word in ("--at", *map(float, rig.pixel_of(azimuth, 10.0)), azimuth)]
+    marks = [word for azimuth in (20, 110) for word in ("--mark", *map(float, rig.pixel_of(azimuth, 10.0)), azimuth)]
     summary = cli.json("calibrate", "landmark", "--uv", uv, *marks)
     assert (summary["north_deg"], summary["handedness"]) == (pytest.approx(100, abs=0.3), "anticlockwise")
     assert summary["tilt_deg"] is None
@@ -148,6 +148,8 @@ def test_bad_input_is_explained_and_writes_nothing(cli, here):
     assert "--black-level" in cli.error("calibrate", "flat", "--uv", uv / "05.png")
     assert "--green" in cli.error("calibrate", "register", "--uv", uv)
     assert "notes.npz" in cli.error("calibrate", "mirror", "--uv", uv, "--out", "notes.npz")
-    assert "among the inputs" in cli.error("calibrate", "mirror", "--uv", uv, "--picture", uv / "00.png", status=2)
+    assert "among the input images" in cli.error(
+        "calibrate", "mirror", "--uv", uv, "--picture", uv / "00.png", status=2
+    )
     assert "no calibration yet" in cli.error("calibrate", "show", "--data", here / "none")
     assert sorted(here.rglob("*")) == before

@@ -50,7 +50,7 @@ def test_a_station_names_each_gap_and_its_reason(report, station):
 
 def test_sun_hours_need_true_north(report, station):
     assert "Hours of sun" not in (text := report(station).text) and "relative azimuth" in text
-    assert "Hours of sun" in report(station, "--north", 0).text
+    assert "Hours of sun" in report(station, "--north-deg", 0).text
 
 
 def test_a_period_holds_only_its_own(report, cli, station, tmp_path):

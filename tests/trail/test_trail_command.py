@@ -10,7 +10,7 @@ from PIL import Image
 
 from bench.trail_scenes import Scene
 
-CAMERA = ("--depression", 10, "--height", 1.2)
+CAMERA = ("--depression-deg", 10, "--height-m", 1.2)
 HEADINGS_DEG = (-6, -3, 0, 3, 6, 9)
 
 
@@ -68,7 +68,7 @@ def test_forks_and_no_trail_in_the_table(cli, tmp_path):
     fork = Scene(width_m=1.1, fork_m=3)
     for name, scene in (("=fork", fork), ("lawn", Scene(None))):
         cv2.imwrite(str(tmp_path / f"{name}.png"), scene.draw()[0])
-    summary = cli.json("trail", tmp_path, "--stills", "--out", tmp_path / "out", *CAMERA, "--look-ahead", 7)
+    summary = cli.json("trail", tmp_path, "--stills", "--out", tmp_path / "out", *CAMERA, "--look-ahead-m", 7)
     forked, lawn = table(tmp_path / "out")
     assert (summary["with_trail"], summary["forks"], forked["branches"], forked["name"]) == (1, 1, "2", "'=fork")
     sides_deg = [float(forked[f"{side}_steering_deg"]) for side in ("left", "right")]
@@ -86,7 +86,7 @@ def test_a_video_gives_times_and_an_overlay_video(cli, tmp_path, drawn, name, co
     assert [float(row["time_s"]) for row in table(out)] == pytest.approx(np.arange(6) / 5)
     assert steering_deg(out) == pytest.approx(HEADINGS_DEG, abs=1)
     assert len(list(out.glob(f"{video.stem}-00000?.mask.png"))) == 6
-    overlay = cv2.VideoCapture(summary["overlay"])
+    overlay = cv2.VideoCapture(summary["wrote"][-1])
     assert (overlay.get(cv2.CAP_PROP_FRAME_COUNT), overlay.get(cv2.CAP_PROP_FPS)) == (6, 5)
 
 
@@ -96,7 +96,7 @@ def test_a_truncated_video_keeps_what_could_be_read_and_says_so(cli, tmp_path, d
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
     summary = cli.json("trail", video, "--out", tmp_path / "out")
     assert 9 <= summary["frames"] == len(table(tmp_path / "out")) <= 13
-    assert f"cut short or damaged: {summary['frames']} of its 24 frames" in summary["warning"]
+    assert f"cut short or damaged: {summary['frames']} of its 24 frames" in summary["notes"][0]
 
 
 def test_an_unreadable_video_is_named_and_nothing_is_written(cli, tmp_path, drawn):
@@ -133,7 +133,7 @@ def test_frames_of_odd_and_mixed_sizes_make_one_overlay_video(cli, tmp_path, dra
     for name, size in (("a", (321, 241)), ("b", (1, 1)), ("c", (1500, 900))):
         cv2.imwrite(str(tmp_path / f"{name}.png"), cv2.resize(drawn[0][0], size))
     summary = cli.json("trail", tmp_path, "--out", tmp_path / "out", "--overlay", "video")
-    assert cv2.VideoCapture(summary["overlay"]).get(cv2.CAP_PROP_FRAME_COUNT) == 3
+    assert cv2.VideoCapture(summary["wrote"][-1]).get(cv2.CAP_PROP_FRAME_COUNT) == 3
     assert cv2.imread(str(tmp_path / "out/c.mask.png")).shape[:2] == (900, 1500)
 
 
@@ -170,7 +170,11 @@ def test_inputs_are_never_overwritten(cli, walk, tmp_path):
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [(("--jobs", 2), "need --stills"), (("--look-ahead", 5), "needs --height"), (("--hfov", 200), "field of view")],
+    [
+        (("--jobs", 2), "need --stills"),
+        (("--look-ahead-m", 5), "needs --height-m"),
+        (("--hfov-deg", 200), "field of view"),
+    ],
 )
 def test_wrong_calls(cli, walk, tmp_path, flags, message):
     assert message in cli.error("trail", walk, "--out", tmp_path / "out", *flags, status=2)

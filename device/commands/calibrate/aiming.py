@@ -54,7 +54,7 @@ def watch_focus(session: Session, sources: Sources, readings: int | None) -> Sum
     if not views:
         raise click.Abort
     save_figure(draw_focus(views, scores), picture := session.picture_path("focus"))
-    return {**{band: {"score": scores[band][-1], "best": best(band)} for band in views}, "picture": picture}
+    return {**{band: {"score": scores[band][-1], "best": best(band)} for band in views}, "wrote": [picture]}
 
 
 def _aim(hdr: Hdr) -> str:

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import click
-import cv2
 import numpy as np
 
 from skyseam.device.commands.calibrate.session import Session, out_option, picture_option, step_options
 from skyseam.device.commands.common import EXISTING_FILE, Summary, command, progress
-from skyseam.device.commands.options import rig_options, time_options
+from skyseam.device.commands.options import rig_options, site_option, time_options
 from skyseam.device.config.schema import Config
-from skyseam.services.files.images import read_image
+from skyseam.services.files.images import read_mask
 from skyseam.services.files.times import TimeHints
 from skyseam.services.optics import steps
 from skyseam.services.optics.sightings import listed_shots, sight_sun, stored_shots
@@ -21,12 +20,14 @@ from skyseam.services.optics.sources import FileSource
 from skyseam.services.store.reader import DataFolder
 
 ELEVATION = click.FloatRange(-80, 80)
-SITE = (click.FloatRange(-90, 90), click.FloatRange(-180, 180))
 
 
 @command("skyseam calibrate mirror\nskyseam calibrate mirror --uv ring.png --elevations -30 45 --out calibration.npz")
 @click.option(
-    "--elevations", type=(ELEVATION, ELEVATION), metavar="LOW HIGH", help="At the rims; -20 45 if never given."
+    "--elevations",
+    type=(ELEVATION, ELEVATION),
+    metavar="BOTTOM TOP",
+    help="Of the rims, in degrees; -20 45 if never given.",
 )
 @click.option("--eccentricity", type=click.FloatRange(1, 100), help="From the maker; by default what the rims imply.")
 @click.option("--sky", type=click.Choice(["outside", "inside"]), help="Which rim is the upper; by default as it looks.")
@@ -58,9 +59,7 @@ def mirror(
 @step_options
 def struts(session: Session, mask: Path | None) -> Summary:
     """The parts of the view that the rig itself blocks."""
-    painted = None if mask is None else read_image(mask, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
-    hidden = None if painted is None else painted > painted.max() / 2
-    return session.run("struts", partial(steps.struts, painted=hidden), ["uv"])
+    return session.run("struts", partial(steps.struts, painted=read_mask(mask) if mask else None), ["uv"])
 
 
 @command("skyseam calibrate register\nskyseam calibrate register --uv uv.tif --green green.tif --out calibration.npz")
@@ -73,9 +72,9 @@ def register(session: Session) -> Summary:
     return session.run("register", steps.register)
 
 
-@command("skyseam calibrate landmark --at 212 40 63.5 --at 330 171 158")
+@command("skyseam calibrate landmark --mark 212 40 63.5 --mark 330 171 158")
 @click.option(
-    "--at",
+    "--mark",
     "marks",
     type=(float, float, click.FloatRange(0, 360)),
     metavar="X Y AZIMUTH",
@@ -97,7 +96,7 @@ def landmark(session: Session, marks: tuple[tuple[float, float, float], ...]) ->
     "skyseam calibrate sun --data data\nskyseam calibrate sun --images day.csv --site 52.04 8.49 --out calibration.npz"
 )
 @click.option("--images", type=EXISTING_FILE, help="A table of file and time, in place of the data folder.")
-@click.option("--site", type=SITE, metavar="LAT LON", help="By default where the captures were taken.")
+@site_option
 @time_options
 @out_option
 @picture_option

@@ -27,7 +27,7 @@ INSTRUCTIONS = {
 }
 NEXT = (
     "Azimuths are relative until north is known. Record a sunny day and run `skyseam calibrate sun`, "
-    "or run `skyseam calibrate landmark` now"
+    "or run `skyseam calibrate landmark` now."
 )
 
 
@@ -64,8 +64,8 @@ def guide(config: Config, out: Path | None) -> Summary:
             except SkyseamError as error:
                 failed.append(f"{name}: {error}")
     calibration = session.load()
-    summary |= {"calibration": session.path, "id": calibration.id} if session.path.exists() else {}
-    return summary | ({} if calibration.north_known else {"next": NEXT}) | {"failed": failed}
+    summary |= {"id": calibration.id, "wrote": [session.path]} if session.path.exists() else {}
+    return summary | {"notes": [] if calibration.north_known else [NEXT], "failed": failed}
 
 
 def _attempt(take: Callable[[], Summary], asks: bool) -> Summary | None:
@@ -80,7 +80,7 @@ def _attempt(take: Callable[[], Summary], asks: bool) -> Summary | None:
             if not (asks and click.confirm("Try again?", default=True, err=True)):
                 raise
         else:
-            shown = {key: value for key, value in findings.items() if key not in ("calibration", "id")}
+            shown = {key: value for key, value in findings.items() if key != "id"}
             click.echo(printable("\n".join(summary_lines(shown, "  "))), err=True)
             return findings
 

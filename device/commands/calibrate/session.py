@@ -57,7 +57,7 @@ class Session:
         save_figure(step.picture, picture := self.picture_path(name))
         step.calibration.save(self.path)
         marks = {"simulated": True} if self.simulated else {}
-        return {**step.findings, **marks, "picture": picture, "calibration": self.path, "id": step.calibration.id}
+        return {**step.findings, **marks, "id": step.calibration.id, "wrote": [self.path, picture]}
 
     @contextmanager
     def sources(self, bands: Sequence[str] = BANDS) -> Iterator[Sources]:
@@ -117,9 +117,6 @@ def step_options(function: Command) -> Command:
         files = {band: FileSource(band, path, **raw) for band in BANDS if (path := arguments.pop(band))}
         if not files and any(value is not None for value in raw.values()):
             raise click.UsageError("--black-level, --white-level and --bayer describe files. Give --uv or --green too")
-        folders = [source.path.resolve() for source in files.values() if source.path.is_dir()]
-        if picture and picture.exists() and picture.resolve().parent in folders:
-            raise click.UsageError(f"{picture} is among the inputs. Write the picture somewhere else")
         return function(session=Session(config, out, picture, files), **arguments)
 
     return gather

@@ -61,7 +61,7 @@ def classify(
             yield {"file": outcome.item.name if names_differ else str(outcome.item), **row}
 
     write_rows(out, ("file", *COLUMNS, *(("class", "confidence") if trained else ())), rows())
-    return {"images": len(paths), **counts, "out": out, "failed": failed}
+    return {"images": len(paths), **counts, "failed": failed}
 
 
 def describe_frames(
@@ -70,8 +70,6 @@ def describe_frames(
     """With a progress bar, and a journal beside `out` to resume from."""
     from skyseam.services.glare.frames import describe_frame, overlay_path
 
-    if out.exists() and any(path.exists() and out.samefile(path) for path in paths):
-        raise click.UsageError(f"{out} is one of the images. Write the result somewhere else")
     # A cluster's workers have working folders of their own, so every path is absolute.
     folder = overlays.absolute() if overlays else None
     outcomes = run_resumable(

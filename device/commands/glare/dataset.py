@@ -107,7 +107,6 @@ def dataset(
         **({"outside_the_weather": built.without_weather} if era5 else {}),
         "missing_weather": built.missing_weather,
         "notes": notes + built.notes,
-        "out": out,
         "failed": failed,
     }
 

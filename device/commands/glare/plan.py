@@ -115,8 +115,7 @@ def plan(
     return {
         "plans": [_row("given", given, timezone), _row("best", best, timezone)],
         "gain_points": 100 * (given.lost_share - best.lost_share),
-        "notes": [] if allowed else ["The given plan is outside the daylight or the limits that the best one keeps to"],
-        "out": out,
+        "notes": [] if allowed else ["The given plan is outside the daylight or the limits that the best one keeps."],
     }
 
 

@@ -43,8 +43,10 @@ def predict(
     from skyseam.services.glare.features import view_features
     from skyseam.services.glare.model import load_model
 
-    table = read_table(views, views_table.PLACE, views_table.ALIASES, keep=views_table.COLUMNS_READ)
+    table = read_table(views, views_table.PLACE, views_table.ALIASES, keep=views_table.is_read)
     mounts = read_mounts(config) if views_table.holds_bearings(table) else []
+    if mounts and not config:
+        views_table.check_mounts(table, mounts)
     which, seen = views_table.table_views(table, hints, mounts, surface_wind_mps, cloud)
     untrained = foresee(seen)
     result, assumed = {"glare": untrained.grade, "level": untrained.level}, []
@@ -56,4 +58,5 @@ def predict(
     angles = ("camera_azimuth_deg", "sun_azimuth_deg", "sun_elevation_deg")
     rows = write_table(out, which | result | {name: np.round(getattr(seen, name), 2) for name in angles})
     counts = {grade or "unknown": np.count_nonzero(result["glare"] == grade) for grade in (*GRADES, "")}
-    return {"views": rows, **counts, "taken_at_training_median": assumed, "out": out}
+    cameras = [vars(mount) for mount in mounts]
+    return {"views": rows, **counts, "cameras": cameras, "taken_at_training_median": assumed}

@@ -6,7 +6,7 @@ import click
 import numpy as np
 
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FILE, Summary, command, progress
-from skyseam.device.commands.options import time_options
+from skyseam.device.commands.options import seed_option, time_options
 from skyseam.services.files.times import TimeHints
 
 EXAMPLE = """skyseam glare train flight*.csv --out glare.npz --picture shap.png
@@ -34,7 +34,7 @@ skyseam glare train flight*.csv --method mlp --task classification --out paper.n
 @click.option("--folds", type=click.IntRange(2, 100), default=5, help="Of the cross-validation.")
 @click.option("--picture", type=NEW_FILE, help="A chart of SHAP feature importance.")
 @click.option("--rejection-picture", type=NEW_FILE, help="A box plot of the fixes near pseudo-labelled images.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Of every random choice.")
+@seed_option
 @time_options
 def train(
     tables: tuple[Path, ...],
@@ -86,4 +86,4 @@ def train(
     save_model(trained.model, out)
     for path, data in pictures.items():
         write_bytes(path, data)
-    return summary | {"out": out}
+    return summary
