@@ -19,7 +19,10 @@ def problem(part: str, message: str, remedy: str) -> dict[str, Any]:
     return {"part": part, "message": message, "remedy": remedy, "count": 1}
 
 
-def gather_status(folder: Path, known_problems: tuple[dict[str, Any], ...] = ()) -> Status:
+def gather_status(
+    folder: Path, known_problems: tuple[dict[str, Any], ...] = (), may_be_finished: bool = False
+) -> Status:
+    """If the recording `may_be_finished`, a daemon that was stopped cleanly is no problem."""
     status: Status = {"data": str(folder), "running": True, "captures": 0, "days_left": None}
     problems, recorded_faults = list(known_problems), []
     try:
@@ -38,7 +41,7 @@ def gather_status(folder: Path, known_problems: tuple[dict[str, Any], ...] = ())
         if status["running"]:
             problems += [problem("daemon", f"no live answer: {error}", "What follows is from the catalogue")]
             problems += recorded_faults
-        else:
+        elif not (may_be_finished and status.get("endings", [])[:1] == ["stopped"]):
             remedy = "Check the config, then start it: 'restart daemon' on the console, or systemctl restart skyseam"
             problems.append(problem("daemon", "not running", remedy))
 

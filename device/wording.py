@@ -33,6 +33,8 @@ def status_lines(status: Facts) -> Iterator[str]:
         yield from labelled("SIMULATED", ", ".join(status["simulated"]))
     if "time_source" in status:
         yield from _live_lines(status)
+    elif not any(each["part"] == "daemon" for each in status["problems"]):
+        yield from labelled("daemon", "not running; it was stopped")
     yield from _stored_lines(status)
 
 

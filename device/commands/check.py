@@ -16,7 +16,7 @@ from skyseam.device.preflight import verdict_lines
 
 
 @command("sudo -u skyseam skyseam check\nskyseam check --simulate --data data", lines=verdict_lines)
-@click.option("--wait", "wait_s", type=click.FloatRange(0), default=30.0, help="Seconds to wait for both fixes.")
+@click.option("--wait-s", type=click.FloatRange(0), default=30.0, help="Seconds to wait for both fixes.")
 @rig_options
 def check(config: Config, wait_s: float) -> Summary:
     """Give one go or no-go: cameras, fixes and their agreement, clock, disk, voltage and calibration.

@@ -15,4 +15,4 @@ from skyseam.services.store.verify import count_files
 def collect(folder: Path, out: Path) -> Summary:
     """Copy a data folder, even while it is being recorded. Each file is checked, and a second run resumes."""
     failed = list(filter(None, progress(copy_folder(folder, out), "files", count_files(folder))))
-    return {"files": count_files(out), "wrote": out, "failed": failed}
+    return {"files": count_files(out), "failed": failed}

@@ -18,7 +18,7 @@ def init(out: Path) -> Summary:
     if out.exists():
         raise InputError(f"{out} exists, and is left as it is. Choose another name")
     write_bytes(out, files("skyseam.device").joinpath("config.toml").read_bytes())
-    return {"wrote": out}
+    return {}
 
 
 @command("skyseam config check /etc/skyseam/config.toml")

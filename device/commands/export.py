@@ -25,7 +25,7 @@ TABLES = {
 def _table_command(table: str) -> click.Command:
     def export_table(folder: Path, out: Path) -> Summary:
         with DataFolder(folder) as data:
-            return {"rows": exports.write_timed_table(data, table, out), "wrote": out}
+            return {"rows": exports.write_timed_table(data, table, out)}
 
     export_table.__doc__ = TABLES[table]
     return command(f"skyseam export {table} data --out {table}.csv", table)(folder_argument(out_option(export_table)))
@@ -38,7 +38,7 @@ def _table_command(table: str) -> click.Command:
 def skylines(folder: Path, out: Path, edition: str) -> Summary:
     """Elevation against azimuth, for every capture."""
     with DataFolder(folder, edition) as data:
-        return {"rows": exports.write_skylines(progress(data.each_skyline(), "captures"), out), "wrote": out}
+        return {"rows": exports.write_skylines(progress(data.each_skyline(), "captures"), out)}
 
 
 @command("skyseam export slots demo/station --out slots.csv")
@@ -47,7 +47,7 @@ def skylines(folder: Path, out: Path, edition: str) -> Summary:
 def slots(folder: Path, out: Path) -> Summary:
     """What became of every slot: stored, or why not."""
     with DataFolder(folder) as data:
-        return {"rows": exports.write_slots(data, out), "wrote": out}
+        return {"rows": exports.write_slots(data, out)}
 
 
 @command("skyseam export map data --out map.npz", "map")
@@ -56,7 +56,7 @@ def slots(folder: Path, out: Path) -> Summary:
 def place_map(folder: Path, out: Path) -> Summary:
     """The places that route mode has seen, as a map for `route.map`."""
     with DataFolder(folder) as data:
-        return {"places": exports.write_map(data, out), "wrote": out}
+        return {"places": exports.write_map(data, out)}
 
 
 export = group(

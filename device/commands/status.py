@@ -15,4 +15,4 @@ from skyseam.device.wording import status_lines
 @click.option("--config", type=EXISTING_FILE, help="The config; /etc/skyseam/config.toml if that exists.")
 def status(data: Path | None, config: Path | None) -> Summary:
     """Say how a unit is doing, worst first. Works with or without a daemon."""
-    return gather_status(data_folder(data, config))
+    return gather_status(data_folder(data, config), may_be_finished=data is not None)

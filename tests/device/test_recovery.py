@@ -151,7 +151,7 @@ def test_a_covered_lens_is_a_problem_in_the_status(tmp_path, cli):
         await asyncio.sleep(300)
 
     play(tmp_path, START, script)
-    assert [each["part"] for each in cli.json("status", "--data", tmp_path)["problems"]] == ["daemon", "lens"]
+    assert [each["part"] for each in cli.json("status", "--data", tmp_path)["problems"]] == ["lens"]
 
 
 def test_a_failure_in_glare_costs_no_bearing(tmp_path, monkeypatch):
