@@ -49,11 +49,11 @@ class Watch:
     @property
     def lag_s(self) -> float:
         """How far its speed and course trail its positions."""
-        return min(max(self._lag_sums[0] / (self._lag_sums[1] + 10), -2), 2)
+        return min(max(self._lag_sums[0] * self.lag_variance, -2), 2)
 
     @property
     def lag_variance(self) -> float:
-        return 1 / (self._lag_sums[1] + 10)
+        return 1 / (max(self._lag_sums[1], 0) + 10)  # at rest the sum is noise, of either sign
 
     def repeats_a_time(self, fix: Fix) -> bool:
         return self._last is not None and 0 <= self._last[0].utc_s - fix.utc_s <= CLOCK_STEP_S / 2

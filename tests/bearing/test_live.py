@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from skyseam.drivers.arrays import wrap_deg
 from skyseam.drivers.nmea import Decoder, Fix
 from skyseam.drivers.nmea_out import rmc
+from skyseam.drivers.sim import journeys, receiver
 from skyseam.services.bearing.live import LiveBearing
 from skyseam.services.bearing.nmea import bearing_sentences
 from skyseam.services.bearing.rows import Bearing, Bearings
@@ -209,3 +210,16 @@ def test_hdt_is_empty_while_the_heading_is_only_the_course_in_an_unknown_wind():
     row = {"course_deg": 90.0, "course_sigma_deg": 0.1, "heading_deg": 90.0, "heading_source": "course"}
     assert b"$GPHDT,,T*" in bearing_sentences(Bearing(START_S, 1, 2, heading_sigma_deg=9.0, **row))
     assert b"$GPHDT,90.0" in bearing_sentences(Bearing(START_S, 1, 2, heading_sigma_deg=0.1, **row))
+
+
+def test_an_hour_at_rest_keeps_the_place_and_gives_no_course():
+    station = journeys.parked(journeys.Site(52.04, 8.49))
+    events = [
+        Arrival(fix.utc_s - model.clock_offset_s + model.latency_s, model.name, fix)
+        for model in (replace(receiver.OUTSIDE, interval_s=1), receiver.INSIDE)
+        for fix in Decoder(live=False).feed(receiver.nmea_log(station, model, 1_782_035_880, 3600))
+    ]
+    log = log_of(events)
+    assert len(log.utc_s) > 3590
+    assert np.isnan(log.course_deg).all()
+    assert log.lat == pytest.approx(52.04, abs=5e-5)
