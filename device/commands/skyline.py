@@ -66,6 +66,7 @@ def skyline(
     elevations: tuple[float, float] | None,
     circle: Circle | None,
     calibration: Path | None,
+    struts: Path | None,
     workers: Workers,
     **options: Any,
 ) -> Summary:
@@ -73,8 +74,10 @@ def skyline(
 
     A doubtful image (night, fog) is flagged and still gets its mask. Run it again to carry on where it stopped.
     """
-    job = SkylineJob(out, method, _projection(kind, elevations, circle, calibration), **options)
-    paths = list_images(images)
+    projection = _projection(kind, elevations, circle, calibration)
+    # A cluster's workers have working folders of their own, so every path is absolute.
+    job = SkylineJob(out.absolute(), method, projection, struts=struts and struts.absolute(), **options)
+    paths = list_images(path.absolute() for path in images)
     refuse_same_stems(paths)
     _refuse_to_overwrite(job, paths)
     counts, flags, flagged, failed = Counter(images=0, resumed=0), Counter[str](), list[Row](), list[str]()
@@ -93,7 +96,7 @@ def skyline(
             yield row
 
     write_rows(out / "summary.csv", ["file", "sky_share", "confident_share", "flags", "error"], rows())
-    return {**counts, "method": method.label, "out": out, "flags": dict(flags), "flagged": flagged, "failed": failed}
+    return {**counts, "method": method.label, "flags": dict(flags), "flagged": flagged, "failed": failed}
 
 
 def _projection(

@@ -11,7 +11,7 @@ from skyseam.drivers.arrays import Array, column_azimuths_deg
 from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Row
 from skyseam.services.files.csv_out import write_table
-from skyseam.services.files.images import read_image, write_image
+from skyseam.services.files.images import read_image, read_mask, write_image
 from skyseam.services.skyline.find import CONFIDENT, examine
 from skyseam.services.skyline.method import Method
 from skyseam.services.skyline.photos import decode
@@ -54,7 +54,7 @@ class SkylineJob:
             raise InputError(f"{path}: over this command's limit of {MOST_PIXELS // 10**6} megapixels. Scale it down")
         image = decode(pixels, path, self.encoding)
         if self.struts:
-            image = replace(image, valid=image.valid & ~_blocked(self.struts, path, image.uv.shape))
+            image = replace(image, valid=image.valid & ~read_mask(self.struts, image.uv.shape))
         seen = upright(image, self.projection)
         sky, profile, flags = examine(seen.view, self.method)
         mask, outputs = seen.to_image(sky) & image.valid, self.outputs(path)
@@ -69,13 +69,6 @@ class SkylineJob:
             "confident_share": round(float(np.mean(profile.confidence >= CONFIDENT)), 4),
             "flags": " ".join(flags),
         }
-
-
-def _blocked(struts: Path, path: Path, shape: tuple[int, ...]) -> Array:
-    mask = read_image(struts, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
-    if mask.shape != shape:
-        raise InputError(f"{path}: it is {shape[1]}x{shape[0]}, but {struts} is {mask.shape[1]}x{mask.shape[0]}")
-    return np.asarray(mask > mask.max() / 2)
 
 
 def _columns(profile: Profile, seen: Upright, image_shape: tuple[int, ...]) -> dict[str, Array]:

@@ -4,12 +4,14 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from sim_captures import Eye
+from sim_captures import Eye, true_mirror
 from sky_scenes import STRIP, as_photo, hills_deg, landscape, right_share
 
 from skyseam.drivers.sim.grid import Grid
 from skyseam.drivers.sim.rig import Rig
 from skyseam.drivers.sim.world import World
+from skyseam.services.optics.calibration import Calibration
+from skyseam.services.optics.mirror import Attitude
 
 LIGHT, SHARE = landscape(hills_deg(), sky=0.8)
 PHOTO, TRUTH = as_photo(LIGHT[:, :200]), SHARE[:, :200] > 0.5
@@ -108,6 +110,46 @@ def test_a_mirror_is_found_and_the_mask_lies_on_its_ring(cli, tmp_path):
     assert np.median(abs(column(tmp_path / "out/ring.profile.csv", "elevation_deg") - true_deg)) < 0.3
 
 
+def test_a_calibration_turns_the_profile_to_north_and_refuses_another_size(cli, tmp_path):
+    world, rig = World(ground="stones"), Rig()
+    ring = Eye("uv", world, rig).hdr().log
+    saved(tmp_path / "in/ring.tif", ring)
+    saved(tmp_path / "in/small.tif", ring[::2, ::2])
+    calibration = Calibration(mirror=true_mirror(rig)).with_camera("uv", None, ring.shape)
+    options = ("--projection", "mirror", "--calibration", tmp_path / "rig.cal", "--profile", "--out", tmp_path / "out")
+    for north_deg in (0, 40):
+        calibration.with_parts({}, attitude=Attitude(north_deg)).save(tmp_path / "rig.cal")
+        summary = cli.json("skyline", tmp_path / "in", *options, status=1)
+        assert (summary["images"], summary["resumed"]) == (1, 0)
+        assert "small.tif: the calibration is for a uv camera of" in summary["failed"][0]
+        found_deg = column(tmp_path / "out/ring.profile.csv", "elevation_deg")
+        true_deg = np.roll(world.skyline_deg(len(found_deg)), north_deg * len(found_deg) // 360)
+        assert np.median(abs(found_deg - true_deg)) < 0.1
+    (tmp_path / "rig.cal").write_text("not a calibration")
+    assert "rig.cal: not a usable calibration" in cli.error("skyline", tmp_path / "in", *options)
+
+
+def test_a_cluster_gives_the_same_files_as_one_process(cli, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    for shift in range(3):
+        saved(tmp_path / f"in/{shift}.png", np.roll(PHOTO, 30 * shift, axis=1))
+    (tmp_path / "in/1b.png").write_text("not an image")
+    saved(tmp_path / "struts.png", np.eye(*TRUTH.shape, dtype=np.uint8) * 255)
+    arguments = ("skyline", "in", "--struts", "struts.png", "--profile", "--overlay", "--out")
+    on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, local_directory=tmp_path, **on_loopback
+    ) as cluster:
+        monkeypatch.chdir(tmp_path)  # the workers stay where they were
+        for resumed in (0, 3):
+            summary = cli.json(*arguments, "many", "--scheduler", cluster.scheduler_address, status=1)
+            assert (summary["images"], summary["resumed"], len(summary["failed"])) == (3, resumed, 1)
+        assert cluster.scheduler.n_tasks == 5
+    cli(*arguments, "one", status=1)
+    one, many = ({path.name: path.read_bytes() for path in tmp_path.glob(f"{out}/[!.]*")} for out in ("one", "many"))
+    assert len(one) == 10 and one == many
+
+
 def test_struts_are_left_out(cli, tmp_path):
     struts = np.zeros(TRUTH.shape, np.uint8)
     struts[:, 50:60] = 255
@@ -115,7 +157,7 @@ def test_struts_are_left_out(cli, tmp_path):
     cli("skyline", saved(tmp_path / "a.png", PHOTO), *arguments)
     assert right_share(mask_in(tmp_path / "out", "a"), TRUTH & (struts == 0)) > 0.998
     assert (np.isnan(column(tmp_path / "out/a.profile.csv", "y_px")) == (struts[0] > 0)).all()
-    assert "is 200x130" in cli.error("skyline", saved(tmp_path / "b.png", PHOTO[:50]), *arguments)
+    assert "is 200x130 pixels" in cli.error("skyline", saved(tmp_path / "b.png", PHOTO[:50]), *arguments)
 
 
 def test_a_bad_file_stops_nothing_and_a_second_run_resumes(cli, tmp_path):
