@@ -10,12 +10,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 from skyseam.drivers.arrays import Array
 from skyseam.services.places.descriptors import cosine_waves
 
-_PATCH_CELLS = 10
-_PATCH_WAVES = 4
-_COARSE_WAVES = [waves for waves in np.ndindex(_PATCH_WAVES, _PATCH_WAVES) if sum(waves) <= _PATCH_WAVES]
-_QUERY_STEP, _REFERENCE_STEP = 4, 2
 _REACH = (0.2, 0.45)  # how far a patch may move, as shares of the height and the width
 _SHARPNESS = 5.0  # a patch's vote grows by e to this power for each unit of its cosine
+
+
+@dataclass(frozen=True)
+class Patching:
+    """How a grid is cut into square patches. Lengths are in cells."""
+
+    side: int
+    step: int  # between a reference's patches; a query's are twice as far apart
+    waves: int  # cosine waves kept along each side
+    finest: int  # the most that the orders of a wave down and a wave across may add up to
+    slack: float  # the variance of the difference between two neighbouring patches' moves
 
 
 def lengths(vectors: Array) -> Array:
@@ -46,13 +53,14 @@ def best_shift(query: Array, references: Array, across: int | None, down: int = 
     return np.asarray(np.max(cosines, (0, 2)) / lengths(flat))
 
 
-def patch_agreement(query: Array, references: Array) -> Array:
+def patch_agreement(query: Array, references: Array, patching: Patching) -> Array:
     """Match each patch of the query anywhere in each reference, and count the pairs of patches that moved alike.
 
     Near patches must move closely together and far ones only roughly, which allows for zoom and parallax.
     """
-    plan = _plan(*query.shape[:2])
-    wanted, offered = _patches(query[None], _QUERY_STEP)[:, 0], _patches(references, _REFERENCE_STEP)
+    plan = _plan(len(query), query.shape[1], patching)
+    wanted = _patches(query[None], patching, 2 * patching.step)[:, 0]
+    offered = _patches(references, patching, patching.step)
     cosine = (wanted.T @ offered.reshape(len(offered), -1)).reshape(wanted.shape[1], len(references), -1)
     cosine += plan.barred[:, None]
     found = cosine.argmax(2)
@@ -73,43 +81,39 @@ class _Plan:
 
 
 @cache
-def _plan(rows: int, columns: int) -> _Plan:
+def _plan(rows: int, columns: int, patching: Patching) -> _Plan:
     query, reference = (
-        np.reshape(np.meshgrid(_starts(rows, step), _starts(columns, step), indexing="ij"), (2, -1)).astype(np.float32)
-        for step in (_QUERY_STEP, _REFERENCE_STEP)
+        np.mgrid[: rows - patching.side + 1 : step, : columns - patching.side + 1 : step].reshape(2, -1)
+        for step in (2 * patching.step, patching.step)
     )
-    moves = reference[:, None] - query[..., None]
+    moves = (reference[:, None] - query[..., None]).astype(np.float32)
     within = (abs(moves[0]) <= _REACH[0] * rows) & (abs(moves[1]) <= _REACH[1] * columns)
     pairs = np.triu_indices(query.shape[1], 1)
     apart_squared = ((query[:, pairs[0]] - query[:, pairs[1]]) ** 2).sum(0)
-    return _Plan(moves, np.where(within, 0, -2).astype(np.float32), pairs, -0.5 / (2 + 0.01 * apart_squared[:, None]))
-
-
-def _starts(length: int, step: int) -> Array:
-    return np.arange(0, length - _PATCH_CELLS + 1, step)
+    strictness = -0.5 / (patching.slack + 0.01 * apart_squared[:, None])
+    return _Plan(moves, np.where(within, 0, -2).astype(np.float32), pairs, strictness.astype(np.float32))
 
 
 @cache
-def _patch_waves(length: int, step: int) -> Array:
+def _patch_waves(length: int, patching: Patching, step: int) -> Array:
     """Wave x patch x cell: a short cosine transform at each place along a side."""
-    starts = _starts(length, step)
-    waves = np.zeros((_PATCH_WAVES, len(starts), length), np.float32)
+    starts = range(0, length - patching.side + 1, step)
+    waves = np.zeros((patching.waves, len(starts), length), np.float32)
     for index, start in enumerate(starts):
-        waves[:, index, start : start + _PATCH_CELLS] = cosine_waves(_PATCH_CELLS, _PATCH_WAVES, whitening=0.9)
+        waves[:, index, start : start + patching.side] = cosine_waves(patching.side, patching.waves, whitening=0.9)
     return waves
 
 
-def _patches(grids: Array, step: int) -> Array:
+def _patches(grids: Array, patching: Patching, step: int) -> Array:
     """Unit vectors, as component x grid x patch."""
     count, rows, columns, channels = grids.shape
-    down, across = _patch_waves(rows, step), _patch_waves(columns, step)
+    down, across = _patch_waves(rows, patching, step), _patch_waves(columns, patching, step)
+    coarse = [orders for orders in np.ndindex(len(down), len(across)) if sum(orders) <= patching.finest]
     strips = down[:, None] @ grids.reshape(count, rows, -1)
-    strips = (
-        strips.reshape(_PATCH_WAVES, -1, columns, channels).transpose(0, 3, 1, 2).reshape(_PATCH_WAVES, -1, columns)
-    )
-    patches = np.empty((len(_COARSE_WAVES), strips.shape[1], across.shape[1]), np.float32)
-    for component, (wave_down, wave_across) in zip(patches, _COARSE_WAVES, strict=True):
+    strips = strips.reshape(len(down), -1, columns, channels).transpose(0, 3, 1, 2).reshape(len(down), -1, columns)
+    patches = np.empty((len(coarse), strips.shape[1], across.shape[1]), np.float32)
+    for component, (wave_down, wave_across) in zip(patches, coarse, strict=True):
         np.matmul(strips[wave_down], across[wave_across].T, out=component)
-    vectors = patches.reshape(len(_COARSE_WAVES) * channels, -1)
+    vectors = patches.reshape(len(coarse) * channels, -1)
     vectors *= 1 / lengths(vectors.T)
     return np.asarray(vectors.reshape(len(vectors), count, -1))

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from skyseam.drivers.arrays import Array
-from skyseam.services.places.alignment import best_shift, patch_agreement
+from skyseam.services.places.alignment import Patching, best_shift, patch_agreement
 from skyseam.services.places.compass import correlations
 from skyseam.services.places.descriptors import Description, shifted_layouts
 
@@ -38,6 +38,7 @@ class Kind:
     likeness: Feature  # tells whether two stored places show the same scene
     strength: Callable[[Array], Array]  # of each match, from its row of similarities; positive, whatever the weights
     chance_strength: float  # what a place that merely resembles the query reaches
+    small_map_shortlist: int
 
     def prior_weights(self) -> Array:
         priors = np.array([feature.prior for feature in self.features])
@@ -62,21 +63,26 @@ def _panorama_strength(similarity: Array) -> Array:
     return panorama_resemblance(similarity) ** 2
 
 
+_FINE_PATCHES = partial(patch_agreement, patching=Patching(side=10, step=2, waves=4, finest=4, slack=2.0))
+_COARSE_PATCHES = partial(patch_agreement, patching=Patching(side=3, step=1, waves=3, finest=2, slack=0.5))
 _LAYOUT = Feature("layout", "layout", 0.3, shortlists=True, probes=shifted_layouts)
 _TURNED_THUMBNAIL = Feature("thumbnail", "thumbnail", 0.7, partial(best_shift, across=None, down=1), centred=False)
 FRAMES = Kind(
     (
-        Feature("patches", "gradients", 1.0, patch_agreement),
+        Feature("patches", "gradients", 1.0, _FINE_PATCHES),
         Feature("gradients", "gradients", 0.5, partial(best_shift, across=12, down=1)),
         _LAYOUT,
         Feature("edges", "edges", 0.4, partial(best_shift, across=4)),
+        Feature("edge_patches", "edges", 0.2, _COARSE_PATCHES),
         Feature("thumbnail", "thumbnail", 0.3, partial(best_shift, across=12, down=1)),
         Feature("colour", "colour", 0.2, partial(best_shift, across=4)),
+        Feature("colour_patches", "colour", 0.1, _COARSE_PATCHES),
         Feature("palette", "palette", 0.2),
     ),
     _LAYOUT,
     _patch_strength,
-    0.035,
+    chance_strength=0.035,
+    small_map_shortlist=64,
 )
 PANORAMAS = Kind(
     (
@@ -88,7 +94,8 @@ PANORAMAS = Kind(
     ),
     _TURNED_THUMBNAIL,
     _panorama_strength,
-    0.38**2,
+    chance_strength=0.38**2,
+    small_map_shortlist=32,  # more gains them nothing
 )
 
 

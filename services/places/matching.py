@@ -15,6 +15,7 @@ from skyseam.services.places.search import SHORTLIST, Candidates, search
 from skyseam.services.places.sequence import follow, gaits, stand_ins, stops, supported
 
 RECENT_VIEWS = 30
+SMALL_MAP = 2_000  # up to so many places, there is time for a longer short list
 _NEAR_PATH = 3  # places on either side of a first guess at the path that are compared as well
 
 
@@ -25,7 +26,7 @@ class Settings:
     index: Index = bhattacharyya
     tolerance: int = TOLERANCE
     threshold: float = ACCEPTED_SCORE
-    shortlist: int = SHORTLIST
+    shortlist: int | None = None  # None: by the size of the map
     progress: Callable[[list[int]], Iterable[int]] = iter
 
 
@@ -74,11 +75,10 @@ def compare_traversal(
     # Once glibc has freed a block this large, it keeps each search's scratch arrays and spares a quarter of the time.
     np.empty(30_000_000, np.uint8)
     mean = None if queries is places else queries.mean_like(places)
+    shortlist = settings.shortlist or (places.kind.small_map_shortlist if len(places) <= SMALL_MAP else SHORTLIST)
     open_to = dict.fromkeys(range(len(queries)), np.arange(len(places))) if among is None else among
     return {
-        query: search(
-            places, queries.description(query), open_to[query], also[query] if also else (), settings.shortlist, mean
-        )
+        query: search(places, queries.description(query), open_to[query], also[query] if also else (), shortlist, mean)
         for query in settings.progress(list(open_to))
     }
 

@@ -1,6 +1,6 @@
 """A cheap look-up over the whole map, then every feature on a short list of candidates."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,25 +40,23 @@ def search(
     places.check_fits(query)
     features, centred = places.kind.features, _centred(places, query, query_mean)
     among = np.arange(len(places)) if among is None else among
-    looked_up = {f.name: _similarity(places, f, centred, slice(None)) for f in features if f.shortlists}
-    rankings = np.column_stack([among[_largest(cosines[among], shortlist)] for cosines in looked_up.values()])
+    looked_up = _similarities(places, [f for f in features if f.shortlists], centred, slice(None))
+    rankings = np.column_stack([among[_largest(cosines[among], shortlist)] for cosines in looked_up])
     in_turn = list(dict.fromkeys(rankings.ravel().tolist()))
     chosen = np.array(sorted({*in_turn[:shortlist], *also}))
-    columns = [looked_up[f.name][chosen] if f.shortlists else _similarity(places, f, centred, chosen) for f in features]
-    return Candidates(chosen, np.column_stack(columns).astype(np.float32))
+    return Candidates(chosen, np.column_stack(_similarities(places, features, centred, chosen)).astype(np.float32))
 
 
 def look_up(places: PlaceMap, query: Description, chosen: Array, query_mean: Description) -> Array:
     """The cheap similarity alone, by which short lists are drawn up."""
     centred = _centred(places, query, query_mean)
-    return np.asarray(
-        np.mean([_similarity(places, f, centred, chosen) for f in places.kind.features if f.shortlists], 0)
-    )
+    features = [f for f in places.kind.features if f.shortlists]
+    return np.asarray(np.mean(_similarities(places, features, centred, chosen), 0))
 
 
 def likeness(places: PlaceMap, place: int, others: Array) -> Array:
     """How much some stored places look like another, as a cosine."""
-    return _similarity(places, places.kind.likeness, _centred(places, places.description(place)), others)
+    return _similarities(places, [places.kind.likeness], _centred(places, places.description(place)), others)[0]
 
 
 def _centred(places: PlaceMap, view: Description, mean: Description | None = None) -> Description:
@@ -69,11 +67,17 @@ def _centred(places: PlaceMap, view: Description, mean: Description | None = Non
     return centred
 
 
-def _similarity(places: PlaceMap, feature: Feature, centred: Description, chosen: Array | slice) -> Array:
-    name = feature.descriptor
-    if feature.compare is None:
-        return places.cosines(name, feature.probes(centred) if feature.probes else centred[name][None], chosen)
-    return feature.compare(centred[name], _unusual(feature, places[name][chosen], places.mean(name)))
+def _similarities(
+    places: PlaceMap, features: Sequence[Feature], centred: Description, chosen: Array | slice
+) -> list[Array]:
+    of_grids = {f.descriptor: f for f in features if f.compare}  # several features may share one grid
+    grids = {name: _unusual(f, places[name][chosen], places.mean(name)) for name, f in of_grids.items()}
+    return [
+        f.compare(centred[f.descriptor], grids[f.descriptor])
+        if f.compare
+        else places.cosines(f.descriptor, f.probes(centred) if f.probes else centred[f.descriptor][None], chosen)
+        for f in features
+    ]
 
 
 def _unusual(feature: Feature, grids: Array, mean: Array) -> Array:

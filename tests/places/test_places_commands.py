@@ -168,7 +168,7 @@ def test_compass_between_a_table_and_panoramas(cli, out, tmp_path):
     write_table(table, {"azimuth_deg": column_azimuths_deg(500), "elevation_deg": skyline(1, 500)})
     views = write_frames(tmp_path / "views", [photo_of(skyline(1, turn_deg=-100.4)), photo_of(np.zeros(360))])
     picture = out.with_suffix(".png")
-    turned, flat = cli.json("places", "compass", table, views, "--heading", 10, "--picture", picture)["views"]
+    turned, flat = cli.json("places", "compass", table, views, "--heading-deg", 10, "--picture", picture)["views"]
     assert (turned["rotation_deg"], turned["heading_deg"]) == pytest.approx((-100.4, 269.6), abs=0.3)
     assert (flat["trusted"], flat["heading_deg"]) == (False, None)
     cli("places", "compass", table, views, "--out", out)

@@ -18,18 +18,18 @@ _COLUMNS = ("file", "rotation_deg", "confidence", "trusted", "heading_deg")
 
 @command(
     "skyseam places compass north.jpg today.jpg --picture compass.png\n"
-    "skyseam places compass horizon.csv panoramas/ --heading 0 --out headings.csv"
+    "skyseam places compass horizon.csv panoramas/ --heading-deg 0 --out headings.csv"
 )
 @click.argument("reference", type=EXISTING_FILE)
 @click.argument("views", type=EXISTING, nargs=-1, required=True)
-@click.option("--heading", type=click.FloatRange(-360, 360), help="The true azimuth of REFERENCE's left edge, degrees.")
+@click.option("--heading-deg", type=click.FloatRange(-360, 360), help="The true azimuth of REFERENCE's left edge.")
 @click.option("--out", type=NEW_FILE, help="Write the table as CSV, in place of printing it.")
 @click.option("--picture", type=NEW_FILE, help="Draw the first view's skyline, turned to lie on the reference's.")
 @worker_options
 def compass(
     reference: Path,
     views: tuple[Path, ...],
-    heading: float | None,
+    heading_deg: float | None,
     out: Path | None,
     picture: Path | None,
     workers: Workers,
@@ -48,9 +48,9 @@ def compass(
         turn = rotation_between(known, outcome.result)
         if picture and not rows:
             draw_compass(picture, known, outcome.result, turn)
-        cells = (outcome.item.name, turn.angle_deg, turn.confidence, turn.trusted, turn.heading_from(heading))
+        cells = (outcome.item.name, turn.angle_deg, turn.confidence, turn.trusted, turn.heading_from(heading_deg))
         rows.append(dict(zip(_COLUMNS, cells, strict=True)))
     if out is None:
         return {"views": rows, "failed": failed}
     write_rows(out, _COLUMNS, rows)
-    return {"compared": len(rows), "trusted": sum(row["trusted"] for row in rows), "out": out, "failed": failed}
+    return {"compared": len(rows), "trusted": sum(row["trusted"] for row in rows), "failed": failed}

@@ -91,7 +91,7 @@ def make_map(sources: tuple[Path, ...], out: Path, extras: tuple[Path, ...], rea
     route = reader.read(sources, extras)
     route.places.save(out)
     added = sum(path is not None for path in route.paths)
-    return {"places": len(route.places), "added": added, "out": out, "failed": route.failed}
+    return {"places": len(route.places), "added": added, "failed": route.failed}
 
 
 def _adjusted(settings: Settings, threshold: float, weights: Path | None, known: Traversal) -> Settings:
@@ -115,4 +115,4 @@ def _report(
             for each, weight in zip(known.places.kind.features, matches.weights, strict=True)
         },
     }
-    return summary | (measure(matches, truth) if truth else {}) | {"out": out}
+    return summary | (measure(matches, truth) if truth else {})

@@ -15,12 +15,13 @@ from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Workers
 from skyseam.services.places.evidence import TOLERANCE
 from skyseam.services.places.indices import INDICES, Index, alpha_divergence
-from skyseam.services.places.matching import Settings
+from skyseam.services.places.matching import SMALL_MAP, Settings
 from skyseam.services.places.reading import Reader, Traversal
 from skyseam.services.places.search import SHORTLIST
 from skyseam.services.places.truth import Truth
 
 _EXTRA_HELP = "A .npy array of descriptors computed elsewhere, one row an image, as one more feature. Repeatable."
+_SHORTLIST_HELP = f"Candidates compared in full. By default {SHORTLIST}, and more for up to {SMALL_MAP} flat frames."
 extra_option = click.option("--extra", "extras", type=EXISTING_FILE, multiple=True, help=_EXTRA_HELP)
 truth_option = click.option("--truth", type=EXISTING_FILE, help="A table of query,reference to measure against.")
 
@@ -45,9 +46,9 @@ def settings_options(function: Callable[..., Summary]) -> Callable[..., Summary]
         "--tolerance", type=click.IntRange(0, 10_000), default=TOLERANCE, help="Frames either side that are one place."
     )
     @click.option("--index", type=_index, default="bhattacharyya", metavar="NAME", help=f"To maximise: {_INDEX_NAMES}.")
-    @click.option("--shortlist", type=click.IntRange(8, 1000), default=SHORTLIST, help="Candidates compared in full.")
+    @click.option("--shortlist", type=click.IntRange(8, 1000), help=_SHORTLIST_HELP)
     @functools.wraps(function)
-    def gather(tolerance: int, index: Index, shortlist: int, **arguments: Any) -> Summary:
+    def gather(tolerance: int, index: Index, shortlist: int | None, **arguments: Any) -> Summary:
         bar = functools.partial(progress, unit="queries")
         settings = Settings(index=index, tolerance=tolerance, shortlist=shortlist, progress=bar)
         return function(settings=settings, **arguments)
