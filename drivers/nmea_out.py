@@ -5,7 +5,7 @@ import time
 
 from pynmea2 import NMEASentence
 
-KNOT_MPS = 1852 / 3600
+from skyseam.drivers.units import KNOT_MPS
 
 
 def sentence(*fields: str) -> bytes:

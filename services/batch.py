@@ -2,10 +2,13 @@
 
 import json
 import multiprocessing
+import os
+import signal
 import sqlite3
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -77,23 +80,30 @@ def run_resumable(
     def recall(path: Path) -> Row | None:
         if not path.exists() or (output and not output(path).exists()):
             return None
-        found = done.execute(
-            "SELECT row FROM done WHERE name = ? AND key = ?", (name(path), key(path))
-        ).fetchone()
+        found = done.execute("SELECT row FROM done WHERE name = ? AND key = ?", (name(path), key(path))).fetchone()
         return json.loads(found[0]) if found else None
 
-    journal.parent.mkdir(parents=True, exist_ok=True)
-    journal.touch()
-    with closing(sqlite3.connect(journal, isolation_level=None)) as done:
-        done.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "CREATE TABLE IF NOT EXISTS done (name TEXT PRIMARY KEY, key TEXT, row TEXT)"
-        )
+    with _journal(journal) as done:
         for outcome in run_batch(job, paths, workers, recall):
             if outcome.result is not None and not outcome.resumed:
                 row = (name(outcome.item), key(outcome.item), json.dumps(outcome.result))
                 done.execute("REPLACE INTO done VALUES (?, ?, ?)", row)
             yield outcome
+
+
+@contextmanager
+def _journal(path: Path) -> Iterator[sqlite3.Connection]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    try:
+        with closing(sqlite3.connect(path, isolation_level=None)) as done:
+            done.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS done (name TEXT PRIMARY KEY, key TEXT, row TEXT)"
+            )
+            yield done
+    except sqlite3.Error as error:
+        raise SkyseamError(f"{path}: {error}. It only lists what is done, so delete it to start afresh") from error
 
 
 def _attempt(job: Callable[[Item], Result], item: Item) -> Outcome[Item, Result]:
@@ -121,7 +131,26 @@ def _executor(workers: Workers) -> Iterator[tuple[Executor | None, int]]:
         with client:
             yield client.get_executor(pure=False), 4 * max(sum(client.nthreads().values()), 1)
     elif workers.jobs > 1:
-        with ProcessPoolExecutor(workers.jobs, multiprocessing.get_context("spawn")) as pool:
+        pool = ProcessPoolExecutor(workers.jobs, multiprocessing.get_context("spawn"), _start_worker)
+        try:
             yield pool, 4 * workers.jobs
+        except BrokenExecutor as error:
+            raise SkyseamError("a worker died, perhaps for lack of memory. Run it again with fewer --jobs") from error
+        finally:
+            pool.shutdown(cancel_futures=True)
     else:
         yield None, 0
+
+
+def _start_worker() -> None:
+    """A worker takes one core, leaves Ctrl-C to its parent, and ends with it however that ends."""
+    for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()

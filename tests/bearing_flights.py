@@ -7,6 +7,7 @@ from pyproj import Geod, Proj
 
 from skyseam.drivers.arrays import wrap_deg
 from skyseam.drivers.nmea import Fix
+from skyseam.services.bearing.rows import COLUMNS, Bearings
 from skyseam.services.tracks.track import Track
 
 START_S = 1_798_761_000.0  # ten minutes before a new year, so that every flight crosses midnight
@@ -79,3 +80,8 @@ def arrivals(track, role="outside", offset_s=0.0, latency_s=0.1):
     columns = (track.utc_s, track.lat, track.lon, track.alt_m, track.speed_mps, track.course_deg, track.heading_deg)
     fixes = (Fix(*(None if np.isnan(value) else value for value in row)) for row in np.transpose(columns).tolist())
     return [Arrival(fix.utc_s - offset_s - START_S + latency_s, role, fix) for fix in fixes]
+
+
+def as_bearings(rows):
+    listed = list(rows)
+    return Bearings.of({name: [getattr(row, name) for row in listed] for name in COLUMNS})

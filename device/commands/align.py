@@ -28,11 +28,12 @@ from skyseam.services.bearing.heading import FLYING_MPS
 from skyseam.services.bearing.picture import alignment_figure
 from skyseam.services.bearing.rows import ROLES, Bearings
 from skyseam.services.bearing.shots import Shots, tag_photos
-from skyseam.services.bearing.sources import is_data_folder, read_tracks
+from skyseam.services.bearing.sources import read_tracks
 from skyseam.services.bearing.wind import Wind
 from skyseam.services.files.figures import save_figure
 from skyseam.services.files.text import iso_time
 from skyseam.services.files.times import TimeHints
+from skyseam.services.store.catalogue import is_data_folder
 
 EXAMPLE = """skyseam align cockpit.nmea handheld.gpx --out bearings.csv --picture flight.png
 skyseam align demo/flight --out flight.kml

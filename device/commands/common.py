@@ -14,7 +14,7 @@ import click
 
 from skyseam.services.files.kinds import is_image
 from skyseam.services.files.text import printable
-from skyseam.services.store.catalogue import CATALOGUE, RECORDED
+from skyseam.services.store.catalogue import RECORDED, is_data_folder
 
 Item = TypeVar("Item")
 Summary = dict[str, Any]
@@ -186,5 +186,5 @@ def _refuse_what_cannot_be_written(context: click.Context) -> None:
 
 def _is_recorded(file: Path) -> bool:
     path = file.resolve()
-    folder = next((each for each in path.parents if (each / CATALOGUE).exists()), None)
+    folder = next(filter(is_data_folder, path.parents), None)
     return folder is not None and path.relative_to(folder).parts[0].startswith(RECORDED)

@@ -1,5 +1,6 @@
 """`skyseam fuse`."""
 
+import functools
 from pathlib import Path
 
 import click
@@ -43,11 +44,12 @@ def fuse(
     taken = {path.resolve() for path in (*bracket.paths, find_listing(folder)) if path}
     for path in outputs:
         if path.resolve() in taken:
-            raise click.UsageError(f"{path} is part of the bracket, or another output. Write it somewhere else")
-        taken.add(path.resolve())
+            raise click.UsageError(f"{path} is part of the bracket. Write the result somewhere else")
 
     fused = fuse_files(bracket, black_level, white_level)
-    saturated = np.asarray(np.atleast_3d(fused.clipped).any(axis=2))
+    summary = {"frames": len(bracket.paths), "size": f"{bracket.shape[1]}x{bracket.shape[0]}"}
+    del bracket  # and the frames that it keeps, before the result is encoded
+    saturated = functools.reduce(np.logical_or, np.moveaxis(np.atleast_3d(fused.clipped), 2, 0))
     files = {}
     if clipped:
         files[clipped] = encode_image(saturated.astype(np.uint8) * 255, clipped.suffix)
@@ -59,8 +61,7 @@ def fuse(
 
     levels = {"black_level": fused.black_level, "white_level": fused.white_level}
     return {
-        "frames": len(bracket.paths),
-        "size": f"{bracket.shape[1]}x{bracket.shape[0]}",
+        **summary,
         **({"response": "linear", **levels} if fused.response is None else {"response": "recovered"}),
         "range_stops": float(np.ptp(fused.log)) / np.log(2),
         "clipped_pixels": np.count_nonzero(saturated),

@@ -51,7 +51,10 @@ def reprocess(
         "resumed": made.resumed,
         "without_images": made.without_images,
         "flags": dict(flags),
-        "notes": made.notes,
+        "notes": [
+            *made.notes,
+            f"To use them, give --edition {edition} to horizon, report or export.",
+        ],
         "failed": [
             f"capture {first}{f' and {len(others)} more' if others else ''}: {cause}"
             for cause, (first, *others) in failures.items()

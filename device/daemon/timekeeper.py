@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from skyseam.drivers.errors import InputError
 from skyseam.drivers.nmea import Fix
-from skyseam.drivers.nmea.dates import COLD_START_S, DAY_S
+from skyseam.drivers.nmea.dates import COLD_START_S
 from skyseam.drivers.protocols import Clock
+from skyseam.drivers.units import DAY_S
 from skyseam.services.store.records import Stamp
 
 SOURCES = ("system", "last run", "manual", "inside gps", "ntp", "gps", "pps")  # worst first

@@ -2,6 +2,5 @@
 
 from skyseam.drivers.nmea.decoder import Decoder, Fix, Reception
 from skyseam.drivers.nmea.framer import Framer
-from skyseam.drivers.nmea_out import KNOT_MPS
 
-__all__ = ["KNOT_MPS", "Decoder", "Fix", "Framer", "Reception"]
+__all__ = ["Decoder", "Fix", "Framer", "Reception"]

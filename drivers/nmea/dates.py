@@ -1,6 +1,7 @@
 """Giving times of day their dates, through midnight, week rollovers and the false dates of a cold start."""
 
-DAY_S = 86_400
+from skyseam.drivers.units import DAY_S
+
 ROLLOVER_S = 1024 * 7 * DAY_S  # the broadcast week number has ten bits
 YEAR_2000_S = 946_684_800  # an earlier date is taken to have rolled over
 CLOCK_DOUBT_S = 5 * 365 * DAY_S  # how far from the truth a Pi's clock may be after a long time in store

@@ -3,27 +3,29 @@
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 from skyseam.drivers.arrays import Array
-from skyseam.drivers.nmea.dates import DAY_S, Calendar
-from skyseam.drivers.nmea.framer import Framer
+from skyseam.drivers.nmea.dates import Calendar
+from skyseam.drivers.nmea.framer import Framer, are_intact
 from skyseam.drivers.nmea.sentences import (
+    ABSENT_FIELDS,
     DEMO,
     ESTIMATE,
     FIX,
     KINDS,
     NO_FIX,
     Reading,
-    is_intact,
     parsed_fields,
     split_fields,
 )
+from skyseam.drivers.units import DAY_S
 
 SAME_EPOCH_S = 0.012  # one epoch's sentences may round its time to different numbers of decimals
 _BY_PRECISION = ("GGA", "GNS", "RMC", "GLL", "VTG", "THS", "HDT")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # a frozen one takes five times as long to make
 class Fix:
     """One epoch with a real position. None is what the receiver did not say."""
 
@@ -41,9 +43,8 @@ class Fix:
 
 @dataclass
 class Reception:
-    """How a receiver is doing. Bytes with no good sentence among them mean a wrong baud rate."""
+    """How a receiver is doing."""
 
-    bytes_read: int = 0
     good_sentences: int = 0
     bad_sentences: int = 0
     fixes: int = 0
@@ -104,7 +105,7 @@ class Decoder:
         self._framer = Framer()
         self._calendar = Calendar(near_utc_s)
         self._epoch: _Epoch | None = None
-        self._recent_kinds: deque[tuple[str, ...]] = deque(maxlen=3)
+        self._recent_kinds: deque[Iterable[str]] = deque(maxlen=3)
         self._sends_checksums = False
         self._revisions: deque[tuple[int, float]] = deque(maxlen=8)  # fixes given so far, and their error
         self._ready: list[Fix] = []
@@ -114,9 +115,8 @@ class Decoder:
         return self._calendar.dated
 
     def feed(self, data: bytes) -> list[Fix]:
-        self.reception.bytes_read += len(data)
         sentences = self._framer.feed(data)
-        good = sum(map(self._take, sentences))
+        good = sum(map(self._take, compress(sentences, are_intact(sentences)))) if sentences else 0
         self.reception.good_sentences += good
         self.reception.bad_sentences += len(sentences) - good
         if good and self._live and self._epoch and not self._epoch.given and self._is_complete(self._epoch):
@@ -140,23 +140,24 @@ class Decoder:
         return fixes
 
     def _take(self, sentence: str) -> bool:
-        """Returns whether it is a good sentence."""
+        """Returns whether this intact sentence is a good one."""
         name = sentence[3:6]
         if name not in KINDS or sentence[1] == "P" or sentence[6:7] != ",":
-            return is_intact(sentence)
+            return True
         kind, fields = KINDS[name], self._fields(sentence)
         if fields is None:
             return False
         if sentence[-3] == "*":
             self._sends_checksums = True
-        elif self._sends_checksums or len(fields) < kind.fields_when_whole or not is_intact(sentence):
+        elif self._sends_checksums or len(fields) < kind.fields_when_whole:
             return False
         else:
             fields[-1] = fields[-1].rstrip()
+        reading = kind.convert(kind.pick(fields + ABSENT_FIELDS))
         if name == "ZDA":
-            self._take_date(kind.read(fields))
+            self._take_date(reading)
         else:
-            self._merge(name, kind.read(fields))
+            self._merge(name, reading)
         return True
 
     def _take_date(self, reading: Reading) -> None:
@@ -187,7 +188,7 @@ class Decoder:
 
     def _close_epoch(self) -> None:
         if self._epoch:
-            self._recent_kinds.append(tuple(self._epoch.readings))
+            self._recent_kinds.append(self._epoch.readings)
             if not self._epoch.given:
                 self._give(self._epoch)
         self._epoch = None

@@ -12,7 +12,7 @@ from operator import itemgetter
 
 import pynmea2
 
-from skyseam.drivers.nmea_out import KNOT_MPS
+from skyseam.drivers.units import KNOT_MPS
 
 _UNIX_DAY_ONE = date(1970, 1, 1).toordinal()
 
@@ -64,7 +64,8 @@ def _time_of_day_s(text: str) -> float | None:
     """86400 or more during a leap second."""
     if (value := _number(text, 0, 235961)) is None or len(text) < 6:
         return None
-    hours, minutes, seconds = value // 10_000, value // 100 % 100, value % 100
+    whole_minutes, seconds = divmod(value, 100)
+    hours, minutes = divmod(int(whole_minutes), 100)
     return hours * 3600 + minutes * 60 + seconds if minutes < 60 and (seconds < 60 or value >= 235960) else None
 
 
@@ -73,9 +74,10 @@ def _position(lat: str, north_south: str, lon: str, east_west: str) -> tuple[flo
     north, east = _number(lat, 0, 9000), _number(lon, 0, 18000)
     if north is None or east is None or north_south not in ("N", "S") or east_west not in ("E", "W"):
         return None
-    if north % 100 > 60 or east % 100 > 60 or north == east == 0:
+    (north, north_minutes), (east, east_minutes) = divmod(north, 100.0), divmod(east, 100.0)
+    north, east = north + north_minutes / 60, east + east_minutes / 60
+    if north_minutes > 60 or east_minutes > 60 or north == east == 0:
         return None
-    north, east = north // 100 + north % 100 / 60, east // 100 + east % 100 / 60
     return north if north_south == "N" else -north, east if east_west == "E" else -east
 
 
@@ -150,9 +152,6 @@ class Kind:
     pick: Callable[[list[str]], Sequence[str]]
     convert: Callable[[Sequence[str]], Reading]
 
-    def read(self, fields: list[str]) -> Reading:
-        return self.convert(self.pick(fields + _ABSENT_FIELDS))
-
 
 class THS(pynmea2.TalkerSentence):  # type: ignore[misc]
     """True heading and status, which pynmea2 lacks. Defining the class registers it."""
@@ -178,11 +177,11 @@ KINDS = dict(
         _kind(THS, 2, _heading, "heading mode"),
     ]
 )
-_ABSENT_FIELDS = [""] * 14
+ABSENT_FIELDS = [""] * 14  # those of later versions, for `pick`
 
 
 def parsed_fields(sentence: str) -> list[str] | None:
-    """None if its checksum is wrong."""
+    """None if pynmea2 refuses it."""
     try:
         return list(pynmea2.parse(sentence).data)
     except pynmea2.ParseError:
@@ -190,15 +189,5 @@ def parsed_fields(sentence: str) -> list[str] | None:
 
 
 def split_fields(sentence: str) -> list[str] | None:
-    """The same with no sentence object, whose making is most of the cost of a long log."""
-    return sentence[7:].partition("*")[0].split(",") if is_intact(sentence) else None
-
-
-def is_intact(sentence: str) -> bool:
-    """Whether it ends with the right checksum, or with a line end in place of one."""
-    if sentence[-3] != "*":
-        return sentence[-1] in "\r\n"
-    folded = int.from_bytes(sentence[1:-3].encode())
-    for bits in (1024, 512, 256, 128, 64, 32, 16, 8):  # all the bytes are XORed by halves
-        folded ^= folded >> bits
-    return folded & 0xFF == int(sentence[-2:], 16)
+    """The same for one known to be intact, with no sentence object, whose making is most of the cost of a long log."""
+    return sentence[7:].partition("*")[0].split(",")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skyseam.drivers.errors import DeviceFault, describe
+from skyseam.drivers.units import DAY_S
 
-DAY_S = 86_400
 LONGEST_PAUSE_S = 600.0  # a longer jump is a clock being set or two logs joined, and is not waited for
 _TIME = re.compile(rb"\$[A-Z]{2}(?:RMC|GGA|GNS|ZDA|GLL(?:,[^,$]*){4}),(\d\d)(\d\d)(\d\d(?:\.\d+)?),")
 

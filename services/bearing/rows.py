@@ -1,6 +1,6 @@
 """The bearings log: one row live, or whole arrays afterwards, with the same columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -62,11 +62,6 @@ class Bearings(Series):
         """From columns by name, of which those left out are unknown."""
         length = len(columns["utc_s"])
         return cls(*(_column(name, columns.get(name), length) for name in COLUMNS))
-
-    @classmethod
-    def of_rows(cls, rows: Iterable[Bearing]) -> "Bearings":
-        listed = list(rows)
-        return cls.of({name: [getattr(row, name) for row in listed] for name in COLUMNS})
 
     def stretches(self) -> list[slice]:
         """The runs of rows between gaps."""

@@ -9,14 +9,10 @@ from skyseam.drivers.nmea import Decoder
 from skyseam.services.bearing.rows import ROLES
 from skyseam.services.files.limits import MAX_FILE_BYTES
 from skyseam.services.files.times import TimeHints
-from skyseam.services.store.catalogue import CATALOGUE
+from skyseam.services.store.catalogue import is_data_folder
 from skyseam.services.tracks.log import Choices
 from skyseam.services.tracks.read import CHUNK_BYTES, read_log
 from skyseam.services.tracks.track import Track
-
-
-def is_data_folder(path: Path) -> bool:
-    return (path / CATALOGUE).exists()
 
 
 def read_tracks(outside: Path, inside: Path | None, hints: TimeHints) -> tuple[Track, Track | None, list[str]]:

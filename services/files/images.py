@@ -12,6 +12,8 @@ from skyseam.services.files.kinds import IMAGE_SUFFIXES, is_image
 from skyseam.services.files.limits import MAX_IMAGE_PIXELS, check_file_size
 from skyseam.services.files.whole import write_bytes
 
+MAPPED_BYTES = 100 * 2**20  # a larger file is not read whole, so that one which is no image is refused at once
+
 
 def list_images(sources: Iterable[Path]) -> list[Path]:
     """Files as given, and each folder's images in name order."""
@@ -35,7 +37,7 @@ def refuse_same_stems(paths: Iterable[Path]) -> None:
 def read_image(path: Path, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) -> Array:
     """Upright by its EXIF tag and without alpha; by default grey or colour, and as deep as it was saved."""
     check_file_size(path)
-    data = np.fromfile(path, np.uint8)
+    data = np.memmap(path, np.uint8, "r") if path.stat().st_size > MAPPED_BYTES else np.fromfile(path, np.uint8)
     try:
         image = cv2.imdecode(data, flags) if data.size else None
     except cv2.error as error:

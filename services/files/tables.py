@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import TextIO
 
@@ -100,16 +100,16 @@ def read_table(
     """
     check_file_size(path)
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        lines = chain.from_iterable(_bounded_lines(file, path))
-        head = list(islice(lines, HEADER_WITHIN_LINES))
-        header = _find_header(path, head, [*required, *(chosen or ())], _Naming(aliases or {}, chosen or {}))
+        blocks = _bounded_lines(file, path)
+        head, naming = next(blocks, []), _Naming(aliases or {}, chosen or {})
+        header = _find_header(path, head[:HEADER_WITHIN_LINES], [*required, *(chosen or ())], naming)
         places = {name: at for name, at in header.places.items() if keep(name)}
         columns: dict[str, list[str]] = {name: [] for name in places}
         numbers: list[int] = []
-        for block_numbers, block in _blocks(path, chain(head[header.line :], lines), header):
+        for block_numbers, block in _blocks(path, chain([head[header.line :]], blocks), header):
             numbers += block_numbers
             for name, at in places.items():
-                columns[name] += map(str.strip, block[at])
+                columns[name] += block[at]
     headings = {name: column_name(header.cells[at]) for name, at in places.items()}
     return Table(path, columns, numbers, header.separator, headings)
 
@@ -130,23 +130,47 @@ class _Header:
     places: dict[str, int]
 
 
-def _blocks(path: Path, lines: Iterator[str], header: _Header) -> Iterator[tuple[Sequence[int], list[Sequence[str]]]]:
-    """Rows a block at a time, as their line numbers and their columns."""
+_Block = tuple[Sequence[int], list[list[str]]]  # line numbers, and columns of trimmed cells
+
+
+def _blocks(path: Path, blocks: Iterator[list[str]], header: _Header) -> Iterator[_Block]:
+    """Until a quotation mark comes, a line is a row, and splitting is twice as fast as the csv module."""
+    done, width = header.line, len(header.cells)
+    for lines in filter(None, blocks):
+        text = header.separator.join(lines)
+        if '"' in text:
+            yield from _parsed_blocks(path, chain(lines, chain.from_iterable(blocks)), header, done)
+            return
+        cells = text.replace("\n", "").replace("\r", "").split(header.separator)
+        if " " in text or "\t" in text or not text.isascii():
+            cells = list(map(str.strip, cells))
+        is_even = set(map(str.count, lines, repeat(header.separator))) == {width - 1}
+        if is_even and _all_data(cells[::width], header):
+            yield range(done + 1, done + 1 + len(lines)), [cells[at::width] for at in range(width)]
+        else:
+            yield from _parsed_blocks(path, lines, header, done)
+        done += len(lines)
+
+
+def _all_data(first_cells: Sequence[str], header: _Header) -> bool:
+    """Empty cells, spaces and "#" all sort before "$"."""
+    return min(first_cells) >= "$" and header.cells[0].strip() not in first_cells
+
+
+def _parsed_blocks(path: Path, lines: Iterable[str], header: _Header, done: int) -> Iterator[_Block]:
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
-    start = header.line + 1
+    start = done + 1
     try:
         while rows := list(islice(reader, ROWS_AT_ONCE)):
-            numbers: Sequence[int] = range(start, start := header.line + reader.line_num + 1)
-            columns: list[Sequence[str]] = list(zip(*rows, strict=False))
-            is_regular = len(numbers) == len(rows) and set(map(len, rows)) == {len(header.cells)}
-            # Empty cells, spaces and "#" all sort before "$".
-            if not is_regular or min(columns[0]) < "$" or header.cells[0] in columns[0]:
+            numbers: Sequence[int] = range(start, start := done + reader.line_num + 1)
+            is_even = len(numbers) == len(rows) and set(map(len, rows)) == {len(header.cells)}
+            if not (is_even and _all_data([row[0].strip() for row in rows], header)):
                 kept = dict(_data_rows(path, rows, numbers[0], header.cells))
-                numbers, columns = list(kept), list(zip(*kept.values(), strict=False))
+                numbers, rows = list(kept), list(kept.values())
             if numbers:
-                yield numbers, columns
+                yield numbers, [list(map(str.strip, column)) for column in zip(*rows, strict=False)]
     except csv.Error as error:
-        raise InputError(f"{path}, line {header.line + reader.line_num}: {error}. Is a quote left open?") from None
+        raise InputError(f"{path}, line {done + reader.line_num}: {error}. Is a quote left open?") from None
 
 
 def _data_rows(path: Path, rows: list[list[str]], line: int, headings: list[str]) -> Iterator[tuple[int, list[str]]]:

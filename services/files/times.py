@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import repeat
 from math import nan
-from operator import attrgetter
+from operator import sub
 
 import numpy as np
 
 from skyseam.drivers.arrays import Array
 
 _EXAMPLE = "such as 2026-06-21T12:00:00Z"
+_UNIX_EPOCH = datetime.fromtimestamp(0, UTC)
 _NUMBER = re.compile(r"[+-]?(\d+)(?:[.,]\d*)?")
 _UNITS_A_SECOND = {9: 1.0, 10: 1.0, 13: 1e3, 16: 1e6, 19: 1e9}  # by the digits in a Unix time
 _DAY_AND_MONTH = re.compile(r"(?:[A-Za-z]+,? )?(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
@@ -46,10 +48,9 @@ def is_empty(cell: str) -> bool:
 
 def parse_times(cells: Sequence[str], hints: TimeHints = NO_HINTS) -> Array:
     """Unix seconds, NaN for empty cells."""
-    with suppress(ValueError):  # the usual column, ISO 8601 with a zone throughout
-        stamps = list(map(datetime.fromisoformat, cells))
-        if all(map(attrgetter("tzinfo"), stamps)):
-            return np.fromiter(map(datetime.timestamp, stamps), float)
+    with suppress(ValueError, TypeError):  # the usual column: ISO 8601, with the zone that subtraction needs
+        since_1970 = map(sub, map(datetime.fromisoformat, cells), repeat(_UNIX_EPOCH))
+        return np.fromiter(map(timedelta.total_seconds, since_1970), float, len(cells))
     reader = _Reader(cells, hints)
     seconds = []
     for index, cell in enumerate(cells):

@@ -1,8 +1,6 @@
 """A trained model: plain arrays in a .npz file, which run with numpy alone."""
 
 import io
-import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
+from skyseam.services.files.archives import reading_archive
 from skyseam.services.files.whole import write_bytes
 from skyseam.services.glare.features import IMAGE_FEATURES, view_features
 from skyseam.services.glare.foresee import Glare, Predictor, Views, foresee
@@ -112,10 +111,7 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: Path) -> Model:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB")
+    with reading_archive(path, MAX_UNPACKED_BYTES, f"{path}: not a sound model", "Run `skyseam glare train`"):
         with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
         if (found := str(arrays.pop("format"))) != FORMAT:
@@ -124,8 +120,6 @@ def load_model(path: Path) -> Model:
         scaling = Scaling(arrays.pop("low"), arrays.pop("span"), arrays.pop("median"))
         model = Model(str(arrays.pop("method")), classes, features, scaling, arrays)
         _check(model)
-    except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path}: not a sound model from 'skyseam glare train' ({error})") from error
     return model
 
 

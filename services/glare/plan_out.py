@@ -8,6 +8,7 @@ from gpxpy.gpx import GPX, GPXRoute, GPXRoutePoint
 from numpy.typing import ArrayLike
 
 from skyseam.drivers.arrays import Array
+from skyseam.drivers.units import DAY_S
 from skyseam.services.files.figures import new_figure
 from skyseam.services.glare.planner import Chart, Plan
 from skyseam.services.glare.survey import Survey
@@ -49,7 +50,7 @@ def plan_figure(
     for limit in dates(window_s):
         day.axvline(limit, color="0.3", linestyle=":")
     shown_s = [min(window_s[0], given.utc_s.min()) - 3600, max(window_s[1], given.utc_s.max()) + 3600]
-    day.xaxis.set_major_formatter(lambda days, _: f"{datetime.fromtimestamp(round(days * 86400), zone):%H:%M}")
+    day.xaxis.set_major_formatter(lambda days, _: f"{datetime.fromtimestamp(round(days * DAY_S), zone):%H:%M}")
     day.xaxis_date(zone)
     day.set(xlim=dates(shown_s), ylim=(0, 360), yticks=range(0, 361, 45), xlabel=f"time ({zone})")
     day.set(

@@ -12,6 +12,7 @@ from skyseam.drivers.errors import InputError
 LEVELS = np.arange(256)
 BLACKEST, WHITEST = 3, 251  # noise and compression scatter clipped pixels this far from the ends
 SAMPLED_PIXELS = 20_000
+ROWS_AT_ONCE = 32  # so that what is looked up stays in the cache
 SMOOTHNESS = 1e4  # the weight of the curve's bending, against an average level's evidence
 LEAST_WEIGHT = 1e-6  # so that a pixel that is black or white in every frame still has a value
 
@@ -58,9 +59,12 @@ def fuse_with_response(
         # With nothing better, white is judged by the shortest frame and black by the longest.
         weights[128:] += LEAST_WEIGHT * (exposure_s == min(exposures_s))
         weights[:128] += LEAST_WEIGHT * (exposure_s == max(exposures_s))
-        total += _look_up(frame, weights * (response.log_exposure - np.log(exposure_s)))
-        weight += _look_up(frame, weights)
-        clipped &= frame >= WHITEST
+        weighted = weights * (response.log_exposure - np.log(exposure_s))
+        for top in range(0, len(frame), ROWS_AT_ONCE):
+            rows = slice(top, top + ROWS_AT_ONCE)
+            total[rows] += _look_up(frame[rows], weighted)
+            weight[rows] += _look_up(frame[rows], weights)
+            clipped[rows] &= frame[rows] >= WHITEST
     total /= weight
     return total, clipped
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.sun import sun_position
+from skyseam.drivers.units import DAY_S
 from skyseam.services.horizon.combine import Horizon
 
 YEAR = 2026  # any common year will do: the sun's paths repeat
 STEP_S = 120.0
-DAY_S = 86_400
 PATH_MONTHS = {6: "21 Jun", 5: "May, Jul", 4: "Apr, Aug", 3: "Mar, Sep", 2: "Feb, Oct", 1: "Jan, Nov", 12: "21 Dec"}
 
 

@@ -8,14 +8,15 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
 from skyseam.drivers.protocols import SensorInfo
-from skyseam.services.files.limits import MAX_FILE_BYTES, check_file_size
+from skyseam.services.files.archives import reading_archive
+from skyseam.services.files.limits import MAX_FILE_BYTES
 from skyseam.services.files.whole import write_bytes
 from skyseam.services.hdr import SensorCalibration
 from skyseam.services.optics.mirror import Attitude, Mirror
@@ -93,8 +94,8 @@ class Calibration:
 
     @classmethod
     def load(cls, path: Path) -> "Calibration":
-        check_file_size(path)
-        return cls.from_bytes(path.read_bytes(), str(path))
+        with path.open("rb") as file:
+            return _read(file, str(path))
 
     def to_bytes(self) -> bytes:
         """A ZIP of one JSON file and some .npy arrays. The same content gives the same bytes."""
@@ -106,16 +107,7 @@ class Calibration:
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str = "the calibration") -> "Calibration":
-        try:
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-                    raise InputError("it unpacks to more than any calibration holds")
-                header = json.loads(archive.read(_HEADER))
-                if (header["format"], header["version"]) != (FORMAT, VERSION):
-                    raise InputError(f"it has version {header['version']}, and this program reads {VERSION}")
-                return _assemble(header, archive)
-        except Exception as error:  # zipfile, zlib, json and numpy each have several ways to say "damaged"
-            raise InputError(f"{name}: not a usable calibration ({error}). Run `skyseam calibrate` again") from error
+        return _read(io.BytesIO(data), name)
 
     def _members(self) -> dict[str, bytes]:
         members: dict[str, bytes] = {}
@@ -136,6 +128,15 @@ class Calibration:
         header |= {name: (part := getattr(self, name)) and asdict(part) for name in _PLACEMENTS}
         header |= {"struts": stored("struts", self.struts), "residuals": dict(sorted(self.residuals.items()))}
         return {_HEADER: json.dumps(header, indent=2).encode(), **members}
+
+
+def _read(file: BinaryIO, name: str) -> Calibration:
+    complaint = f"{name}: not a usable calibration"
+    with reading_archive(file, MAX_FILE_BYTES, complaint, "Run `skyseam calibrate` again") as archive:
+        header = json.loads(archive.read(_HEADER))
+        if (header["format"], header["version"]) != (FORMAT, VERSION):
+            raise InputError(f"it has version {header['version']}, and this program reads {VERSION}")
+        return _assemble(header, archive)
 
 
 def _assemble(header: dict[str, Any], archive: zipfile.ZipFile) -> Calibration:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skyseam.drivers.units import DAY_S
 from skyseam.services.files.text import iso_time
 
 MOST_ROWS = 300
@@ -58,7 +59,7 @@ def when(utc_s: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    for unit, size_s in (("days", 86_400), ("h", 3600), ("min", 60)):
+    for unit, size_s in (("days", DAY_S), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size_s:
             return f"{seconds / size_s:.1f}".removesuffix(".0") + f" {unit}"
     return f"{seconds:.0f} s"

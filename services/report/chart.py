@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 
 from skyseam.drivers.arrays import Array
+from skyseam.drivers.units import DAY_S
 from skyseam.services.files.images import encode_image
 
 SIDE = 2000  # of the SVG's square of coordinates
 MOST_POINTS = 1500
 MOST_TICKS = 6
-DAY_S = 86_400
 TIME_STEPS_S = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 10_800, 21_600, 43_200)
 TIME_STEPS_DAYS = (1, 2, 7, 14, 28, 91, 182)
 # For steps below each length: how a tick is written, and what the axis says of its first one.

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from skyseam.drivers.units import DAY_S
 from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, when
-from skyseam.services.report.chart import DAY_S, Axis, Chart
+from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.report.parts import Part
 from skyseam.services.store.period import Period
 from skyseam.services.store.slots import STORED, SUN_TOO_LOW, Stretch

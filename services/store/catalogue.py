@@ -62,6 +62,10 @@ CREATE TABLE trail ({_STAMP}, steering_deg REAL, confidence REAL, branches INTEG
 """
 
 
+def is_data_folder(path: Path) -> bool:
+    return (path / CATALOGUE).exists()
+
+
 class NothingStored(InputError):
     """No daemon has recorded in this folder."""
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skyseam.drivers.errors import InputError, describe
 from skyseam.services.files.whole import PARTIAL_PREFIX, writing
-from skyseam.services.store.catalogue import CATALOGUE, ORIGINAL, insert, reading
+from skyseam.services.store.catalogue import CATALOGUE, ORIGINAL, insert, is_data_folder, reading
 from skyseam.services.store.lock import LOCK, is_locked
 from skyseam.services.store.stored import damage
 
@@ -24,7 +24,7 @@ def copy_folder(folder: Path, out: Path) -> Iterator[str | None]:
     """
     if out.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{out} lies inside {folder}. Copy to somewhere else")
-    if is_update := (out / CATALOGUE).exists():
+    if is_update := is_data_folder(out):
         _require_earlier_copy(folder, out)
     with writing(out / CATALOGUE) as snapshot:
         snapshot.touch()  # for the system's own words if it cannot be written

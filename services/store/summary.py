@@ -5,9 +5,9 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
+from skyseam.drivers.units import DAY_S
 from skyseam.services.store.catalogue import CATALOGUE, ORIGINAL
 
-DAY_S = 86_400
 LEAST_RECORDING_S = 60.0  # before a rate is worth giving
 EMPTY_CATALOGUE_BYTES = 100_000
 LONG_DAY_SHARE = 0.7  # of the slots have the sun up, at midsummer in middle latitudes

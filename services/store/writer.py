@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from skyseam.drivers.errors import InputError
+from skyseam.drivers.units import DAY_S
 from skyseam.services.files.text import iso_time
 from skyseam.services.files.whole import PARTIAL_PREFIX, sync_folder
 from skyseam.services.store.catalogue import CATALOGUE, CLOCKED_TABLES, ORIGINAL, insert, open_for_writing
@@ -26,7 +27,6 @@ from skyseam.services.store.stored import catalogue_file, damage, make_folder, s
 
 POWER_CUT, CRASH = "power cut or reset", "crashed or killed"
 SET_ASIDE = "catalogue.damaged-"
-DAY_S = 86_400
 SAME_TIME_OF_DAY_S = 600  # allows for a time set by hand
 _UNSTORABLE = (sqlite3.IntegrityError, sqlite3.ProgrammingError, ValueError, OverflowError)  # it would fail for ever
 _UPDATE_EVENT = "ON CONFLICT DO UPDATE SET count = excluded.count, lasted_s = excluded.lasted_s, open = excluded.open"

@@ -9,8 +9,9 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
 from skyseam.drivers.errors import InputError
+from skyseam.services.files.images import read_image
 from skyseam.services.files.kinds import is_image
-from skyseam.services.store.catalogue import CATALOGUE
+from skyseam.services.store.catalogue import is_data_folder
 from skyseam.services.store.reader import Capture, DataFolder
 
 _BAND = re.compile(r"(.+)[._-](uv|green)", re.I)
@@ -65,11 +66,12 @@ class Finder:
 
     def _in_folder(self, folder: Path, masks: Path | None) -> list[Item] | None:
         masks, group = masks or _masks_of(folder), folder.resolve().name
-        if (folder / CATALOGUE).exists():
+        if is_data_folder(folder):
             items = list(self._captures(folder, group))
         elif not (items := list(self._images(_child(folder, "images") or folder, group, masks))):
             return None
         if masks and masks.is_file():
+            read_image(masks)  # or every image would fail on it in turn
             return [replace(item, mask=masks) for item in items]
         by_name = _masks_by_name(masks or folder, plain_names=bool(masks) and not folder.samefile(masks or folder))
         return [replace(item, mask=by_name.get(name_key(item.name))) for item in items]

@@ -8,7 +8,8 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
-from skyseam.services.tracks.log import DAY_S, Choices, Log, midnight_s, past_midnights
+from skyseam.drivers.units import DAY_S
+from skyseam.services.tracks.log import Choices, Log, midnight_s, past_midnights
 from skyseam.services.tracks.track import Track
 
 _FIX = re.compile(rb"^B\d{13}[NS]\d{8}[EW][AV][-\d]{10}[^\n]{0,64}", re.MULTILINE)

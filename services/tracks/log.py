@@ -7,11 +7,10 @@ from datetime import UTC, date, datetime, time
 import numpy as np
 
 from skyseam.drivers.arrays import Array, direction
-from skyseam.drivers.nmea import KNOT_MPS
+from skyseam.drivers.units import DAY_S, KNOT_MPS
 from skyseam.services.files.times import NO_HINTS, TimeHints
 from skyseam.services.tracks.track import Track
 
-DAY_S = 86_400.0
 PLAUSIBLE_UTC_S = 6e9  # two centuries either side of 1970; some programs write the year 1 for "no time"
 EARTH_RADIUS_M = 6_371_000.0
 SPEED_UNITS_MPS = {"m/s": 1.0, "km/h": 1 / 3.6, "knots": KNOT_MPS, "mph": 0.44704}

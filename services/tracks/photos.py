@@ -14,9 +14,10 @@ from PIL.ExifTags import GPS, IFD, Base
 
 from skyseam.drivers.arrays import Array
 from skyseam.drivers.errors import InputError
+from skyseam.drivers.units import DAY_S
 from skyseam.services.files.images import list_images
 from skyseam.services.files.times import NO_HINTS, BadCell, TimeHints, parse_times
-from skyseam.services.tracks.log import DAY_S, SPEED_UNITS_MPS, Choices, Log
+from skyseam.services.tracks.log import SPEED_UNITS_MPS, Choices, Log
 from skyseam.services.tracks.track import Track
 
 NEIGHBOURS = 7  # on each side, whose median outvotes a stale GPS stamp yet follows a drifting or reset clock

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from skyseam.drivers.errors import InputError
 from skyseam.drivers.nmea import Decoder
+from skyseam.drivers.units import DAY_S
 from skyseam.services.files.limits import check_file_size
 from skyseam.services.files.text import iso_time
 from skyseam.services.files.times import NO_HINTS, TimeHints
 from skyseam.services.tracks.gpx import read_gpx
 from skyseam.services.tracks.igc import read_igc
-from skyseam.services.tracks.log import DAY_S, Choices, Log, midnight_s
+from skyseam.services.tracks.log import Choices, Log, midnight_s
 from skyseam.services.tracks.table import read_csv
 from skyseam.services.tracks.track import Track
 

@@ -1,4 +1,5 @@
 import csv
+import os
 from pathlib import Path
 
 import cv2
@@ -75,6 +76,17 @@ def test_a_batch_keeps_its_order_and_goes_on_past_a_failure(jobs):
     assert "invalid literal" in outcomes[1].error
 
 
+def test_a_worker_that_dies_is_explained():
+    with pytest.raises(SkyseamError, match="a worker died"):
+        list(run_batch(os._exit, [1], Workers(2)))
+
+
+def test_a_damaged_journal_is_named(tmp_path):
+    (journal := tmp_path / "journal").write_bytes(b"no database" * 99)
+    with pytest.raises(SkyseamError, match=r"journal: .* delete it"):
+        list(run_resumable(dict, [], Workers(), journal, ""))
+
+
 def test_a_batch_resumes_only_what_is_unchanged(tmp_path):
     def job(path):
         output(path).write_text(path.read_text())
@@ -97,5 +109,5 @@ def test_a_batch_resumes_only_what_is_unchanged(tmp_path):
 
 
 def test_a_missing_extra_says_what_to_install():
-    with pytest.raises(SkyseamError, match=r'pip install ".\[train\]"'), needs_extra("train"):
+    with pytest.raises(SkyseamError, match=r"-m pip install 'scikit-learn>=[\d.]+' 'shap"), needs_extra("train"):
         __import__("no_such_library")

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from bearing_flights import GEOD
+from bearing_flights import GEOD, as_bearings
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
@@ -9,7 +9,7 @@ from skyseam.drivers.arrays import wrap_deg
 from skyseam.services.bearing.banded import Factored, add_rows
 from skyseam.services.bearing.kalman import transition
 from skyseam.services.bearing.plane import Plane, azimuth_of, cartesian_m, geodetic_deg
-from skyseam.services.bearing.rows import Bearing, Bearings
+from skyseam.services.bearing.rows import Bearing
 
 LATS, LONS, AZIMUTHS = st.floats(-90, 90), st.floats(-180, 180), st.floats(0, 360)
 
@@ -57,7 +57,7 @@ def test_the_filter_steps_by_the_smoothers_equation(rate, step_s):
 
 
 def test_sampling_goes_the_short_way_round_and_leaves_gaps_empty():
-    log = Bearings.of_rows(
+    log = as_bearings(
         [
             Bearing(10, 1, 179.9, course_deg=358, heading_deg=10, heading_source="course"),
             Bearing(11, 2, -179.7, course_deg=6, heading_deg=20, heading_source="receiver"),

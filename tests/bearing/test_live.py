@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pynmea2
 import pytest
-from bearing_flights import START_S, Arrival, Flight, arrivals, parked, rms_deg
+from bearing_flights import START_S, Arrival, Flight, arrivals, as_bearings, parked, rms_deg
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,7 +16,7 @@ from skyseam.drivers.nmea_out import rmc
 from skyseam.drivers.sim import journeys, receiver
 from skyseam.services.bearing.live import LiveBearing
 from skyseam.services.bearing.nmea import bearing_sentences
-from skyseam.services.bearing.rows import Bearing, Bearings
+from skyseam.services.bearing.rows import Bearing
 from skyseam.services.bearing.wind import Wind
 
 FLIGHT = Flight()
@@ -31,7 +31,7 @@ def rows_of(events, live=None):
 
 
 def log_of(events, live=None):
-    return Bearings.of_rows(rows_of(events, live))
+    return as_bearings(rows_of(events, live))
 
 
 def course_error_deg(log, flight=FLIGHT, clock_s=0):
@@ -72,7 +72,7 @@ def test_a_turn_through_north_as_bytes_while_the_outside_receiver_dies(first):
             if role == "inside" or index < 70:
                 data = b"\xb5\x62\xff\x00" * (index % 7 == 0) + rmc(fix[0] + 4 * (role == "inside"), *fix[1:])
                 rows += [row for each in decoder.feed(data) for row in live.feed(role, each, index / 5)]
-    log = Bearings.of_rows(rows)
+    log = as_bearings(rows)
     assert (log.utc_s - START_S).tolist() == list(range(20))
     assert abs(wrap_deg(log.course_deg - turn.course_deg(log.utc_s))).max() < 0.4
     assert log.receivers[[5, 19]].tolist() == ["outside+inside", "inside"]

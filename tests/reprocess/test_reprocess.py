@@ -77,7 +77,8 @@ def test_an_editions_files_are_verified_and_collected(cli, folder, tmp_path):
 def test_a_north_found_afterwards_turns_the_skylines_and_makes_them_true(cli, folder, tmp_path):
     aligned = replace(own_calibration(folder), attitude=Attitude(90))
     aligned.save(tmp_path / "north.npz")
-    assert cli.json("reprocess", folder, "--calibration", tmp_path / "north.npz", "--edition", "north")["notes"] == []
+    (note,) = cli.json("reprocess", folder, "--calibration", tmp_path / "north.npz", "--edition", "north")["notes"]
+    assert "--edition north" in note
     assert np.nanmedian(abs(elevations(folder, "north") - np.roll(elevations(folder), 90, axis=1))) < 0.1
     with DataFolder(folder, "north") as data:
         assert data.calibration(data.captures()[0].calibration).id == aligned.id

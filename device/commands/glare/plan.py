@@ -11,6 +11,7 @@ from skyseam.device.commands.common import EXISTING_FILE, NEW_FILE, Summary, com
 from skyseam.device.commands.glare.shared import cloud_option, config_option, model_option, read_mounts
 from skyseam.device.commands.options import time_zone
 from skyseam.drivers.errors import InputError
+from skyseam.drivers.units import DAY_S
 from skyseam.services.bearing.wind import Wind
 from skyseam.services.glare.foresee import foresee
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 EXAMPLE = """skyseam glare plan bay.geojson --date 2026-08-14 --speed-mps 51 \\
   --start 09:00 --timezone America/Halifax --out plan.gpx --picture plan.png"""
 CLOCK = click.DateTime(["%H:%M"])
-DAY_S = 86400
 EXTRA_FLYING = 1.15  # of the given plan's duration, unless --max-hours says otherwise
 
 
