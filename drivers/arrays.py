@@ -1,12 +1,19 @@
-"""The array type, and arithmetic on angles in degrees."""
+"""The array type, and arithmetic on angles in degrees and on arrays with unknowns."""
 
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Angle = TypeVar("Angle", float, Array)
+
+
+def known_median(values: ArrayLike) -> float:
+    """Of the finite values; NaN, with no warning, if there are none."""
+    numbers = np.asarray(values, float)
+    known = numbers[np.isfinite(numbers)]
+    return float(np.median(known)) if known.size else np.nan
 
 
 def wrap_deg(angle_deg: Angle) -> Angle:

@@ -96,8 +96,8 @@ def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iter
 
 
 def summary_lines(summary: Mapping[str, Any], indent: str = "") -> Iterator[str]:
-    """`key: value` lines, with a list of mappings as a table."""
-    for key, value in summary.items():
+    """`key: value` lines, with a list of mappings as a table, and what was written last."""
+    for key, value in sorted(summary.items(), key=lambda item: item[0] == "wrote"):
         if key in ("notes", "failed") or value in ([], {}):
             continue
         if isinstance(value, dict):

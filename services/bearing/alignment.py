@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.drivers.arrays import known_median
 from skyseam.drivers.nmea.dates import ROLLOVER_S
 from skyseam.services.bearing.clock import ClockOffset
 from skyseam.services.bearing.legs import Gap, Leg, find_gaps, find_legs
@@ -44,8 +44,8 @@ class Alignment:
             "offset_s": self.clock.offset_s,
             "offset_sigma_s": self.clock.sigma_s,
             "drift_s_per_hour": 3600 * self.clock.drift if np.isfinite(self.clock.sigma_s) else np.nan,
-            "median_course_sigma_deg": _median(rows.course_sigma_deg),
-            "median_heading_sigma_deg": _median(rows.heading_sigma_deg),
+            "median_course_sigma_deg": known_median(rows.course_sigma_deg),
+            "median_heading_sigma_deg": known_median(rows.heading_sigma_deg),
             "heading_sources": {
                 str(name): int(count) for name, count in zip(*np.unique(sources, return_counts=True), strict=True)
             },
@@ -82,10 +82,6 @@ class Alignment:
         elif self.method == "smoother" and set(self.bearings.heading_source) <= {"", "course"}:
             notes.append("Heading is the course: there is no turn in flight to learn the wind from.")
         return notes
-
-
-def _median(values: Array) -> float:
-    return float(np.nanmedian(values)) if np.isfinite(values).any() else np.nan
 
 
 def _span(span: Gap | Leg) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from skyseam.drivers.errors import InputError
 from skyseam.services.files.kinds import IMAGE_SUFFIXES, is_image
 from skyseam.services.files.limits import MAX_IMAGE_PIXELS, check_file_size
 from skyseam.services.files.whole import write_bytes
+from skyseam.services.store.catalogue import is_data_folder
 
 MAPPED_BYTES = 100 * 2**20  # a larger file is not read whole, so that one which is no image is refused at once
 
@@ -19,6 +20,8 @@ def list_images(sources: Iterable[Path]) -> list[Path]:
     """Files as given, and each folder's images in name order."""
     paths: list[Path] = []
     for source in sources:
+        if is_data_folder(source):
+            raise InputError(f"{source}: this is a unit's data folder. `skyseam --help` lists the commands for one")
         found = sorted(filter(is_image, source.iterdir())) if source.is_dir() else [source]
         if not found:
             raise InputError(f"{source}: no images here ({', '.join(sorted(IMAGE_SUFFIXES))})")

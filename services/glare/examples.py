@@ -8,6 +8,7 @@ import numpy as np
 
 from skyseam.drivers.arrays import Array, wrap_deg
 from skyseam.drivers.errors import InputError
+from skyseam.drivers.units import SOLAR_S_PER_DEG
 from skyseam.services.files.tables import Table, read_table
 from skyseam.services.files.times import TimeHints
 from skyseam.services.glare.features import IMAGE_FEATURES, view_features
@@ -85,7 +86,7 @@ def _columns(table: Table, hints: TimeHints) -> dict[str, Array]:
         "label": read_labels(table),
         "flight": np.array(table.text("flight") if "flight" in table else [""] * len(table), str),
         # By the sun, so that midnight in Greenwich does not split a day's flying in the Pacific.
-        "solar_s": which["time"] + wrap_deg(which["lon"]) * 240,
+        "solar_s": which["time"] + wrap_deg(which["lon"]) * SOLAR_S_PER_DEG,
         **{name: table.numbers(name) for name in FIX_COUNTS},
         **view_features(views),
         **measured_features(table),

@@ -8,6 +8,7 @@ import numpy as np
 from skyseam.drivers.arrays import Array, wrap_deg
 from skyseam.drivers.errors import InputError
 from skyseam.drivers.sun import sun_position
+from skyseam.drivers.units import SOLAR_S_PER_DEG
 from skyseam.services.bearing.plane import azimuth_of, towards
 from skyseam.services.glare.foresee import Mount, Predictor, foresee, glare_ahead
 from skyseam.services.glare.survey import MAX_LEGS, Survey
@@ -196,7 +197,7 @@ def _directions(survey: Survey, legs: Array, starts_s: Array, flight: Flight, ch
     moves = ends[..., 1] - ends[..., 0]
     lat, lon = survey.plane.locate(legs.mean(axis=1))
     course_deg = azimuth_of(moves / survey.plane.project(lat, lon)[1][:, None])
-    sun_ahead_s = wrap_deg(lon - survey.lon) * 240  # of the chart's
+    sun_ahead_s = wrap_deg(lon - survey.lon) * SOLAR_S_PER_DEG  # of the chart's
     flying_s, weights = flight.seconds(moves), np.abs(moves[:, 0]) / flight.airspeed_mps
     transit_s = flight.transit_s(ends[1:, :, None, 0] - ends[:-1, None, :, 1])  # leg, direction, direction before
 

@@ -1,6 +1,6 @@
 """What a page is made of. Everything here is plain text, which the templates escape."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -71,11 +71,6 @@ def number(value: float | None, form: str, unit: str = "") -> str:
 
 def direction(azimuth_deg: float) -> str:
     return number(round(azimuth_deg, 1) % 360, ".1f", "°")
-
-
-def median(values: Iterable[float]) -> float:
-    known = np.array([value for value in values if np.isfinite(value)])
-    return float(np.median(known)) if len(known) else np.nan
 
 
 def counted(count: int, noun: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import wrap_deg
+from skyseam.drivers.arrays import known_median, wrap_deg
 from skyseam.drivers.errors import InputError
 from skyseam.services.bearing.align import align
 from skyseam.services.bearing.alignment import Alignment
@@ -22,7 +22,6 @@ from skyseam.services.report.blocks import (
     counted,
     direction,
     duration,
-    median,
     number,
     when,
 )
@@ -51,9 +50,9 @@ def flight_section(part: Part) -> Section:
     facts = {
         "logged": duration(rows.utc_s[-1] - rows.utc_s[0]),
         "distance": f"{journey.length_m / 1000:.1f} km",
-        "course uncertainty": number(median(rows.course_sigma_deg), ".2f", "°"),
-        "heading uncertainty": number(median(rows.heading_sigma_deg), ".1f", "°"),
-        "inside clock's offset": number(median(rows.offset_s), "+.2f", " s"),
+        "course uncertainty": number(known_median(rows.course_sigma_deg), ".2f", "°"),
+        "heading uncertainty": number(known_median(rows.heading_sigma_deg), ".1f", "°"),
+        "inside clock's offset": number(known_median(rows.offset_s), "+.2f", " s"),
     }
     if alignment:
         summary = alignment.summary()

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, wrap_deg
+from skyseam.drivers.arrays import Array, known_median, wrap_deg
 from skyseam.services.bearing.rows import Bearings
-from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, duration, median, number, when
+from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, duration, number, when
 from skyseam.services.report.chart import DIRECTIONS, Axis, Chart
 from skyseam.services.report.health import health_charts, over_time
 from skyseam.services.report.journey import Journey
@@ -29,7 +29,7 @@ def route_section(part: Part) -> Section:
         "logged": duration(part.time.high - part.time.low),
         "look-ups": f"{len(accepted):,}",
         "revisits": f"{accepted.sum():,}",
-        "compass against GPS, median": number(median(abs(error_deg)), ".1f", "°"),
+        "compass against GPS, median": number(known_median(abs(error_deg)), ".1f", "°"),
         "frames with a trail": f"{found:,} of {frames:,}",
     }
     blocks: list[Any] = [Facts(facts)]
@@ -75,7 +75,7 @@ def _revisits(part: Part) -> Table:
     for _, numbered in groupby(zip(stretches, found, strict=True), lambda pair: pair[0]):
         own = [row for _, row in numbered]
         earlier = when(first_seen[own[0]["place"]]) if own[0]["place"] in first_seen else "on the given map"
-        score = number(median(row["score"] for row in own), ".2f")
+        score = number(known_median([row["score"] for row in own]), ".2f")
         rows.append((when(own[0]["utc_s"]), duration(own[-1]["utc_s"] - own[0]["utc_s"]), earlier, len(own), score))
     return Table(
         "Stretches seen again", ("From", "For", "First seen", "Revisits", "Score"), rows, "skyseam export revisits"

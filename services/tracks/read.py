@@ -52,7 +52,7 @@ def _reader_for(path: Path) -> Callable[[Path, Choices], Log]:
         raise InputError(f"{path}: one photo is not a track. Give its folder")
     if re.match(rb"\W{0,99}<(?:\?xml|!|(?:\w+:)?gpx|kml)", head):
         return read_gpx
-    if re.search(rb"[\r\n]B\d{13}[NS]\d{8}[EW]", head):
+    if re.search(rb"B(?<=[\r\n]B)\d{13}[NS]\d{8}[EW]", head):
         return read_igc
     if re.search(rb"\$[A-Z]{2}(?:RMC|GGA|GLL|GNS|GS[AV]),", head) or path.suffix.lower() in (".nmea", ".ubx"):
         return _read_nmea

@@ -121,6 +121,12 @@ def test_a_pipe_is_not_replaced_by_a_file(cli, log, tmp_path):
     assert pipe.is_fifo()
 
 
+def test_a_data_folder_is_not_taken_for_a_folder_of_images(cli, tmp_path):
+    (tmp_path / "catalogue.sqlite").touch()
+    cv2.imwrite(str(tmp_path / "calibration-sun.png"), np.zeros((64, 64), np.uint8))
+    assert "data folder" in cli.error("skyline", tmp_path, "--out", tmp_path / "masks")
+
+
 def test_a_misspelt_step_is_not_handed_to_the_default_one(cli):
     assert "No such command" in cli.error("calibrate", "drak", status=2)
 

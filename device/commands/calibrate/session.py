@@ -16,6 +16,7 @@ from skyseam.device.commands.options import rig_options
 from skyseam.device.config.schema import Config
 from skyseam.drivers.protocols import Camera
 from skyseam.drivers.sim.camera import SimCamera
+from skyseam.drivers.units import SOLAR_S_PER_DEG
 from skyseam.services.files.figures import save_figure
 from skyseam.services.optics.calibration import BANDS, Calibration
 from skyseam.services.optics.sources import Cover, FileSource, LiveSource, Source
@@ -81,7 +82,7 @@ class Session:
 
 def _by_daylight(config: Config) -> Config:
     """Unless told a time, the simulated world is at today's noon, so that a trial works at night too."""
-    noon = datetime.now(UTC).replace(hour=12, minute=0) - timedelta(hours=config.sim.longitude_deg / 15)
+    noon = datetime.now(UTC).replace(hour=12, minute=0) - timedelta(0, SOLAR_S_PER_DEG * config.sim.longitude_deg)
     return config.model_copy(update={"sim": config.sim.model_copy(update={"start": config.sim.start or noon})})
 
 
