@@ -14,7 +14,8 @@ _JUMPS = (1e-3, 0.9)  # bounds on the chance at each frame of joining the route 
 _FIRST_JUMPS = (1e-3, 1e-3, 0.03)  # for each gait
 _ODD_STEP = 0.02  # the share of steps that follow no pace
 _LEAST_REACH, _MOST_REACH = 6, 200
-_PACE_ROUNDS = 12
+# For each gait. Frames at a stop say little about the pace, and it drifts if it is learnt for longer.
+_PACE_ROUNDS = np.array([12, 4, 12])
 _WINDOW, _OVERLAP = 256, 64  # frames decoded together, and the context on either side
 _SUPPORT = 5  # the places on each side that bear a match out
 _SUPPORT_GAIN = 3.0  # their mean lead counts as a single lead this many times as large
@@ -60,11 +61,12 @@ def follow(candidates: Sequence[Array], merits: Sequence[Array], stop_numbers: A
         first_pace = _first_pace(np.array([places[merit.argmax()] for places, merit in frames]))
         paces, jumps = np.tile(first_pace, (len(_FIRST_JUMPS), 1)), np.array(_FIRST_JUMPS)
         of_gait = np.eye(len(_FIRST_JUMPS))[gait[seen][1:]].T
-        for _ in range(_PACE_ROUNDS):
+        for done in range(_PACE_ROUNDS.max()):
             belief, steps = _smooth(likelihood, paces[gait[seen]], jumps[gait[seen]])
             jumps = np.clip(of_gait @ (1 - steps[1:].sum(1)) / of_gait.sum(1).clip(1), *_JUMPS)
             counts = paces + of_gait @ steps[1:]
-            paces = (1 - _ODD_STEP) * counts / counts.sum(1, keepdims=True) + _ODD_STEP / paces.shape[1]
+            learnt = (1 - _ODD_STEP) * counts / counts.sum(1, keepdims=True) + _ODD_STEP / paces.shape[1]
+            paces = np.where(done < _PACE_ROUNDS[:, None], learnt, paces)
         path += [_peak(row) for row in belief[start - seen.start :][:_WINDOW]]
     return np.array(path)
 

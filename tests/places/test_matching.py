@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from place_scenes import frame, map_of, panorama, skyline
@@ -26,6 +27,16 @@ def test_places_are_found_across_shift_zoom_and_night(day, change):
     shown = np.random.default_rng(0).permutation(PLACES)[:15]
     matches = match_traversal(day, map_of(frame(place, **change) for place in shown), Settings())
     assert abs(matches.places - shown).max() <= 1
+
+
+@pytest.mark.parametrize("feature", ["patches", "edge_patches", "colour_patches"])
+def test_patches_follow_near_and_far_parts_that_move_by_different_amounts(day, feature):
+    down, across = np.indices((120, 240), np.float32)
+    parallax_px = 0.8 * np.maximum(down - 60, 0) + 0.3 * abs(across - 120)  # the ground, and a wall on either side
+    shown = np.arange(2, PLACES, 4)
+    stepped = map_of(cv2.remap(frame(place), across + parallax_px - 30, down, cv2.INTER_LINEAR) for place in shown)
+    alone = np.array([each.name == feature for each in day.kind.features], float)
+    assert abs(match_traversal(day, stepped, Settings(weights=alone)).places - shown).max() <= 1
 
 
 @pytest.mark.parametrize("in_order", [False, True])

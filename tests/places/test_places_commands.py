@@ -45,7 +45,14 @@ def test_match_writes_measures_and_draws(cli, day, dusk, out):
     assert column(out, "query") == column(out, "reference") == NAMES
     assert summary["recall_at_1_percent"] == summary["recall_at_full_precision_percent"] == 100
     assert summary["accepted"] == PLACES
+    assert "notes" not in summary
     assert cv2.imread(str(out.with_suffix(".png"))).std() > 20
+
+
+def test_accepting_nothing_comes_with_a_hint(cli, day, dusk, out):
+    summary = cli.json("places", "match", day, dusk, "--out", out, "--threshold", 1)
+    assert summary["accepted"] == 0
+    assert "--tolerance" in summary["notes"][0]
 
 
 def test_truth_is_read_as_a_spreadsheet_saves_it(cli, day, dusk, out, tmp_path):

@@ -115,4 +115,6 @@ def _report(
             for each, weight in zip(known.places.kind.features, matches.weights, strict=True)
         },
     }
+    if len(matches.queries) and not matches.accepted.any():
+        summary["notes"] = ["Nothing was accepted. If the frames are only centimetres apart, raise --tolerance."]
     return summary | (measure(matches, truth) if truth else {})
