@@ -18,7 +18,7 @@ from skyseam.services.store.reader import DataFolder
 
 MOST_COMBINED = 2000  # spread evenly. The median of more is no different
 LEAST_SEEN_SHARE = 0.25  # of the skylines must know a column
-FIND_NORTH = "Give --north-deg, or run `skyseam calibrate sun` and `skyseam reprocess`, and give its --edition"
+FIND_NORTH = "Give --north-deg, or run `skyseam calibrate sun` and `reprocess --calibration`, and give its --edition"
 NEVER_KNOWN = f"North was not calibrated. {FIND_NORTH}"
 LOST = f"The instrument moved, so its calibrated north may not hold here. {FIND_NORTH} with --start after the move"
 
