@@ -1,6 +1,7 @@
 """A streaming raw sensor with the habits of a real one, whatever it looks at."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -50,7 +51,7 @@ class Sensor:
 IMX296 = Sensor()
 
 
-class SimSensor:
+class SimSensor(ABC):
     """A `Camera` that never sleeps, and can be pickled until it is opened. Subclasses say what light it gets."""
 
     bayer: str | None = None
@@ -96,9 +97,9 @@ class SimSensor:
     def close(self) -> None:
         self._stream = None
 
+    @abstractmethod
     def _light_rate(self, utc_s: float) -> Array:
         """Counts a second from light, float32. The same array is returned for as long as the light is the same."""
-        raise NotImplementedError
 
     def _opened(self) -> "_Stream":
         if self._stream is None:

@@ -1,5 +1,6 @@
 """The things that stand on the ground, and what they are made of."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -50,7 +51,7 @@ class Hit(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class Shape(ABC):
     """Anything that fits in an upright cylinder."""
 
     east_m: float
@@ -59,8 +60,8 @@ class Shape:
     height_m: float
     material: str
 
-    def hit(self, rays: Rays) -> Hit:
-        raise NotImplementedError
+    @abstractmethod
+    def hit(self, rays: Rays) -> Hit: ...
 
     def _facing(self, rays: Rays) -> tuple[float, Array, Array]:
         """The distance, and where rays cross the shape's middle: rightward in radii, and upward in heights."""
