@@ -102,12 +102,8 @@ def skyline(
 def _projection(
     kind: str, elevations: tuple[float, float] | None, circle: Circle | None, calibration: Path | None
 ) -> Projection:
-    owners = {
-        "panorama": ("elevations", elevations),
-        "fisheye": ("circle", circle),
-        "mirror": ("calibration", calibration),
-    }
-    for owner, (name, value) in owners.items():
+    given = {"elevations": elevations, "circle": circle, "calibration": calibration}
+    for owner, (name, value) in zip(("panorama", "fisheye", "mirror"), given.items(), strict=True):
         if value and kind != owner:
             raise click.UsageError(f"--{name} goes with --projection {owner}")
     if elevations and not -90 <= elevations[0] < elevations[1] <= 90:

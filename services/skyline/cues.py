@@ -12,7 +12,7 @@ from skyseam.services.skyline.view import View
 FLOOR = 3.0  # this far below the sky, detail is noise and stray light
 CEILING = 3.0  # this far above it lie only the sun, its flare and lamps
 USUAL_NOISE = 0.04  # the slope that noise may give a pixel before all contrast is trusted less
-MOST_NOISE = 0.15
+MOST_NOISE, NOISE_PER_FLOOR = 0.15, 6.0  # what is rougher, or this far over the sensor's noise, is texture
 LEAFY_PATCHES = 0.3  # no sky differs by this much from cell to cell
 NIGHT_TRUST, NIGHT_SIGNAL = 0.7, 2.5  # it is night if the sky is this grainy, or this near to the noise floor
 USUAL_DEG_PER_PX, WIDEST_PHOTO_DEG = 0.1, 80.0
@@ -47,9 +47,8 @@ class Cues:
 def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
     """`deg_per_px` is known for a panorama. The view must fill the cells exactly."""
     height = len(view.uv)
-    bright = rank(view.uv[: height // 2 : 4, ::4], 0.8)
-    level = _compressed(view.uv - bright)
-    green = level if view.green is None else _compressed(view.green - rank(view.green[: height // 2 : 4, ::4], 0.8))
+    level = _against_sky(view.uv)
+    green = level if view.green is None else _against_sky(view.green)
     tint: Array = cv2.GaussianBlur(level - green, (5, 5), 1.2)
     slope, darkens = _slopes(level)
     if view.green is not None and view.clipped.any():
@@ -58,21 +57,22 @@ def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
         slope, darkens = np.where(only_in_green, green_slope, slope), darkens | only_in_green
 
     cell_level, edge = cells.mean(level), cells.peak(slope)
-    trust = 1 / float(np.hypot(1, _noise(cell_level, edge) / USUAL_NOISE))
+    signal = None if view.noise_floor is None else rank(view.uv[: height // 8 : 2, ::4], 0.95) - view.noise_floor
+    trust = 1 / float(np.hypot(1, _noise(cell_level, edge, signal) / USUAL_NOISE))
     # A cloud's edge is soft, so it is steeper in coarser pixels. An outline is a step in any.
     pixel_deg = deg_per_px or min(WIDEST_PHOTO_DEG / max(level.shape), USUAL_DEG_PER_PX)
     weight = trust * (USUAL_DEG_PER_PX / pixel_deg) ** 0.5
+    has_horizon = view.horizon_row is not None
+    zenith, hills, horizon, leaning = (  # as shares of the height, from the top
+        1.0 if view.horizon_row is None else (view.horizon_row - elevation_deg / pixel_deg) / height
+        for elevation_deg in (ZENITH_DEG, FAR_HILLS_DEG, 0, -MOST_LEAN_DEG)
+    )
+    # Near the horizon, clouds are seen edge on and their bases are sharp. A fisheye's rim need not be the horizon.
+    face_on = np.interp(np.arange(height)[:, None] / height, [zenith, horizon], [1, horizon >= BOTTOM])
     sharp = slope - 0.9 * highest(lowest(slope, 5), 5)
-    sharp *= np.float32(BRIGHTENING_WEIGHT) + np.float32(1 - BRIGHTENING_WEIGHT) * darkens
+    sharp *= np.float32(BRIGHTENING_WEIGHT) + ((1 - BRIGHTENING_WEIGHT) * face_on).astype(np.float32) * darkens
     level *= trust
     tint *= trust
-
-    overhead = rank(view.uv[: height // 8 : 2, ::4], 0.95)
-    is_dim = view.noise_floor is not None and overhead < view.noise_floor + NIGHT_SIGNAL
-    has_horizon = view.horizon_row is not None
-    zenith, hills, horizon, leaning = (
-        _depth(view, elevation_deg / pixel_deg) for elevation_deg in (ZENITH_DEG, FAR_HILLS_DEG, 0, -MOST_LEAN_DEG)
-    )
     return Cues(
         cells,
         level,
@@ -87,25 +87,24 @@ def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
         far_too_low=np.broadcast_to(cells.depth > min(leaning, BOTTOM), cells.shape),
         open_depth=max(zenith, TOP) if has_horizon else TOP,
         far_rows=slice(int(np.clip(hills * height, 0, height - 1)), height) if has_horizon else None,
-        is_night=trust < NIGHT_TRUST or is_dim,
+        is_night=trust < NIGHT_TRUST or (signal is not None and signal < NIGHT_SIGNAL),
         has_horizon=has_horizon,
     )
 
 
-def _depth(view: View, rows_up: float) -> float:
-    """Where a row above the horizon lies, as a share of the height from the top. With no horizon, at the bottom."""
-    return 1.0 if view.horizon_row is None else (view.horizon_row - rows_up) / len(view.uv)
-
-
-def _noise(cell_level: Array, edge: Array) -> float:
+def _noise(cell_level: Array, edge: Array, signal: float | None) -> float:
     """The slope in the calmest cells near the top, as far as it averages away. That of leaves overhead does not."""
     top = len(edge) // 3
     patchiness = rank(abs(cell_level - cv2.blur(cell_level, (9, 9)))[:top], 0.5)
-    return min(rank(edge[:top], 0.2), MOST_NOISE) * float(np.clip(2 - 2 * patchiness / LEAFY_PATCHES, 0, 1))
+    calmest = min(rank(edge[:top], 0.2), rank(edge[: max(top // 5, 1)], 0.1))  # the sky may be only a sliver
+    most = MOST_NOISE if signal is None else min(MOST_NOISE, NOISE_PER_FLOOR * float(np.exp(-max(signal, 0))))
+    return min(calmest, most) * float(np.clip(2 - 2 * patchiness / LEAFY_PATCHES, 0, 1))
 
 
-def _compressed(log: Array) -> Array:
-    return np.asarray(np.log(np.exp(np.clip(log, -20, CEILING)) + np.float32(np.exp(-FLOOR))))
+def _against_sky(log: Array) -> Array:
+    """The sky is the bright part of the upper half or, if there is little of it, of the very top."""
+    sky = max(rank(log[: len(log) // 2 : 4, ::4], 0.8), rank(log[: int(TOP * len(log)) + 1, ::4], 0.6))
+    return np.asarray(np.log(np.exp(np.clip(log - sky, -20, CEILING)) + np.float32(np.exp(-FLOOR))))
 
 
 def _slopes(image: Array) -> tuple[Array, Array]:

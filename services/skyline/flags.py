@@ -16,6 +16,7 @@ FOG_STEP = 0.9  # the usual contrast of the skyline is below this in fog,
 FOG_SHADING, FOG_TINT = 0.4, 0.08  # and the sky varies by less than these in brightness and in colour
 VEILED_STEP = 0.8  # behind dew, even the nearest things have less contrast than this
 BLURRED = 0.4  # a skyline's sharpness is 1 for a step and 0.27 for a ramp
+GLOW, GLOW_WIDTH_DEG, GLOW_DEPTH_DEG = 1.0, 15.0, 5.0  # over the usual sky, in azimuth, and under the horizon
 LEAST_SHARE = 0.003
 
 
@@ -37,13 +38,24 @@ def doubts(view: View, sky: Array, profile: Profile, sun_is_up: bool) -> tuple[s
     if not edges.any():
         return () if profile.at_least.any() else ("no_ground",)
     tint = uv * 0 if view.green is None else uv - view.green[::stride, ::stride]
-    is_grey = _spread(uv[in_sky]) < FOG_SHADING and _spread(tint[in_sky]) < FOG_TINT and clipped.mean() < 0.05
+    shading, colour = (rank(plane[in_sky], 0.9) - rank(plane[in_sky], 0.1) for plane in (uv, tint))
+    is_grey = shading < FOG_SHADING and colour < FOG_TINT and clipped.mean() < 0.05
     if is_grey and rank(profile.step[edges], 0.5) < FOG_STEP:
         return ("fog",)
     local = ((highest(view.uv, 3) - lowest(view.uv, 3)) * lowest(view.valid, 5))[::stride, ::stride]
-    if rank(profile.sharpness[edges], 0.5) < BLURRED or rank(local, 0.997) < VEILED_STEP:
-        return ("dew",)
-    return ()
+    is_soft = rank(profile.sharpness[edges], 0.5) < BLURRED or rank(local, 0.997) < VEILED_STEP
+    return ("dew",) if is_soft or _is_in_glare(view, stride, rank(uv[in_sky], 0.5)) else ()
+
+
+def _is_in_glare(view: View, stride: int, usual_sky: float) -> bool:
+    """The sun on dew makes a wide glow over sky and ground alike. Its own aureole leaves the ground dark."""
+    if view.horizon_row is None:
+        return False
+    part = np.s_[: max(round(view.horizon_row + view.uv.shape[1] * GLOW_DEPTH_DEG / 360), 1) : stride, ::stride]
+    level, seen = view.uv[part] - usual_sky, view.valid[part]
+    darkest, brightest = level.min(axis=0, where=seen, initial=np.inf), level.max(axis=0, where=seen, initial=-np.inf)
+    glows = (brightest > GLOW) & (darkest > max(-GLOW, rank(darkest, 0.5) + GLOW / 2))
+    return bool(360 * glows.mean() > GLOW_WIDTH_DEG)
 
 
 def _is_dark(view: View, stride: int, bright: Array) -> bool:
@@ -55,7 +67,3 @@ def _is_dark(view: View, stride: int, bright: Array) -> bool:
         return bool(level < view.noise_floor + LEAST_SIGNAL)
     grain = abs(uv - np.roll(view.uv[::stride], 1, axis=1)[:, ::stride])
     return rank(grain[bright], 0.5) > MOST_GRAIN
-
-
-def _spread(values: Array) -> float:
-    return rank(values, 0.9) - rank(values, 0.1)

@@ -47,8 +47,9 @@ def trace(view: View, sky: Array) -> Profile:
     if has_edge.any():
         usual_sky = np.median(view.uv[top - 1, columns][has_edge])
         unlit = np.clip(GLARE - (view.uv[around][-1] - usual_sky), 0, 1)
-        # Ground that leaves the top shows no edge, so the rest of the skyline vouches for it.
-        confidence = np.where(has_edge, distinct, at_least * np.median(distinct[has_edge]))
+        # Ground that leaves the top shows no edge. The rest vouches for it, as far as it is as unlike the sky.
+        unlike = np.minimum(abs(usual_sky - view.uv[top, columns]) / (np.median(step[has_edge]) + 1e-6), 1)
+        confidence = np.where(has_edge, distinct, at_least * unlike * np.median(distinct[has_edge]))
         confidence *= unlit * _steadiness(top, view)
     sharpness = step / np.maximum(np.ptp(uv[ABOVE - BELOW :], axis=0), 1e-6)
     return Profile(row, confidence, at_least, np.where(has_edge, step, np.nan), np.where(has_edge, sharpness, np.nan))

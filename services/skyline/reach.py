@@ -12,7 +12,7 @@ from skyseam.services.skyline.cues import Cues
 
 CLOUD_SLOPE = 0.04  # an edge up to this steep is crossed freely
 SIDESTEP = 0.002  # for each cell, so that a leak through one gap does not spread far
-FAINTEST_OUTLINE = 0.014  # under a perfectly even sky
+FAINTEST_OUTLINE = 0.01  # under a perfectly even sky
 ROUGHNESS_WEIGHT = 1.3
 # What counts against a place as the start of a path, and how much of that is forgiven.
 ENTRY_DEPTH, ENTRY_DARKNESS, ENTRY_EDGE, ENTRY_FREE = 4.0, 0.2, 3.0, 0.08

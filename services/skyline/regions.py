@@ -11,11 +11,11 @@ from skyseam.services.skyline.cut import Borders, cut
 
 # A cell starts with this much in its favour, and each cue, which runs to 1, takes its weight away.
 FAVOUR = 1.1
-HARD_TO_REACH, SHADED, LOW, UNDER_HORIZON, TEXTURED, UNDER_LAMPS = 0.6, 0.7, 0.2, 2.5, 0.3, 1.5
+HARD_TO_REACH, SHADED, LOW, UNDER_HORIZON, TEXTURED, UNDER_LAMPS = 0.6, 0.7, 0.2, 4.0, 0.3, 1.5
 SHADED_ALL_ROUND = 0.55  # a panorama takes in cloud banks that look like ridges, and has its own search for far hills
 DIM, DARKER, GREENER, UNLIKE_SKY = 0.8, 0.8, 0.5, 1.1
 EASY_PATH, LONGEST_PATH = 0.04, 0.3  # costs: up to the first there is no doubt, and a region needs one below the second
-BORDER_COST = 15.0  # for each cell of a border that nothing marks
+BORDER_COST = 12.0  # for each cell of a border that nothing marks
 BORDER_STEP, BORDER_SALIENCE = 0.3, 2.5  # either one halves it
 LEAST_OPEN_SHARE, CANOPY_CONTRAST = 0.02, 1.5
 LAMP_LEVEL, LAMP_EDGE, LAMP_DENSITY = 0.2, 0.15, 0.05
@@ -61,8 +61,8 @@ def _canopy_gaps(cues: Cues) -> Array:
 
 
 def _under_lamps(cues: Cues) -> Array:
-    """At night the ground may be as dark and even as the sky, but it carries the lamps."""
-    lamps = (cues.cell_level > LAMP_LEVEL) & (cues.edge > LAMP_EDGE)
+    """At night the ground may be as dark and even as the sky, but it carries the lamps, which outshine the sky."""
+    lamps = (cues.cell_level > LAMP_LEVEL + max(rank(cues.cell_level[:2], 0.9), 0)) & (cues.edge > LAMP_EDGE)
     density = cv2.blur(lamps.astype(np.float32), (41, 3))
     return np.asarray(np.minimum(np.maximum.accumulate(density, axis=0) / LAMP_DENSITY, 1))
 

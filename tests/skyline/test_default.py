@@ -55,6 +55,12 @@ def test_a_dark_cloud_is_sky():
     assert right_share(sky_of(light), share > 0.5) > 0.998
 
 
+def test_a_sharp_cloud_bank_on_the_horizon_is_sky():
+    bank = (STRIP.elevations_deg[:, None] < 12 + 2 * np.sin(9 * AZIMUTHS)) & (abs(STRIP.azimuths_deg - 180) < 40)
+    light, share = landscape(0.5, sky=cv2.GaussianBlur(np.where(bank, 0.6, 1.0), (0, 0), 0.5), ground=0.3)
+    assert right_share(sky_of(light), share > 0.5) > 0.998
+
+
 @pytest.mark.parametrize("ground", [0.6, 2.0], ids=["hazy", "snow"])
 def test_pale_ground_is_ground(ground):
     light, share = landscape(hills_deg(), ground=ground)
@@ -76,6 +82,22 @@ def test_under_a_canopy_the_gaps_are_sky():
     leaves = cv2.GaussianBlur(np.random.default_rng(2).normal(size=(130, 720)), (0, 0), 2)
     gaps = (leaves > 0.12) & (STRIP.elevations_deg[:, None] > 10)
     assert right_share(sky_of(np.where(gaps, 1.0, 0.04)), gaps) > 0.98
+
+
+@pytest.mark.parametrize("noise_floor", [None, -6.0])
+def test_a_sliver_of_sky_over_rough_ground_is_found(noise_floor):
+    light = np.kron(np.random.default_rng(3).lognormal(-0.6, 0.25, (150, 200)), np.ones((2, 2)))
+    light[:8] = 1.4
+    view = View(np.log(light).astype(np.float32), None, light > 0, light < 0, noise_floor=noise_floor)
+    sky, _, flags = examine(view, Default())
+    assert sky[:8].mean() > 0.99 and sky[10:].mean() < 0.01 and flags == ()
+
+
+def test_a_dim_sky_between_walls_is_no_lamp():
+    light = np.kron(np.random.default_rng(3).lognormal(-2, 0.4, (50, 80)), np.ones((6, 5)))
+    light[:150, 170:230] = 1
+    view = View(np.log(light).astype(np.float32), None, light > 0, light < 0, noise_floor=-2.3)
+    assert right_share(Default().sky(view), light == 1) > 0.995
 
 
 def test_at_night_the_ground_starts_at_the_lamps():

@@ -12,9 +12,10 @@ from skyseam.drivers.sim.rig import Rig
 from skyseam.drivers.sim.world import World
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.unwrap import Unwrapper
-from skyseam.services.skyline.find import CONFIDENT, find_skyline
+from skyseam.services.skyline.find import CONFIDENT, find_skyline, panorama_view
 from skyseam.services.skyline.method import Default, Segmented
 from skyseam.services.skyline.picture import LINE, draw_skyline
+from skyseam.services.skyline.profile import trace
 
 RIG = Rig(1456, 1088)
 
@@ -92,6 +93,27 @@ def test_a_bad_view_is_flagged_and_never_confident(method, flag, weather, hour, 
     # The paper's mask has no true edge in fog, which then looks like a blur.
     assert skyline.flags == (flag,) or (method, flag, skyline.flags) == (Segmented(), "fog", ("dew",))
     assert skyline.confidence.max() < CONFIDENT
+
+
+@pytest.mark.parametrize(("ground", "weather", "hour"), [("suburban", "clear", 14.0), ("forest", "broken", 10.0)])
+def test_light_dew_is_flagged_when_the_sun_is_on_it(ground, weather, hour):
+    world = World(seed=30, ground=ground, weather=weather)
+    dry, dewed = (find_skyline(captured(world, hour, lens), Default()) for lens in (None, Lens(dew=0.35)))
+    assert dry.flags == () and dewed.flags == ("dew",)
+    assert dewed.confidence.max() < CONFIDENT
+
+
+def test_a_wide_aureole_is_not_dew():
+    apart_deg = np.hypot(STRIP.azimuths_deg - 150, STRIP.elevations_deg[:, None] - 30)
+    light = landscape(hills_deg(), sky=1 + 8 * np.exp(-apart_deg / 20))[0]
+    assert find_skyline(panorama_of(light), Default()).flags == ()
+
+
+def test_sky_that_a_mask_calls_ground_is_no_confident_tower():
+    light, share = landscape(10.0)
+    lost = abs(STRIP.azimuths_deg - 200) < 30
+    profile = trace(panorama_view(panorama_of(light)), (share > 0.5) & ~lost)
+    assert profile.at_least[lost].all() and profile.confidence[lost].max() < 0.1
 
 
 def test_a_saturated_frame_is_flagged():
