@@ -44,7 +44,7 @@ class SkylineJob:
     def settings(self) -> str:
         """All that a result depends on besides its image."""
         calibration = self.projection.calibration
-        struts = self.struts and zlib.crc32(self.struts.read_bytes())
+        struts = self.struts and zlib.crc32(read_mask(self.struts).tobytes())
         projection = replace(self.projection, calibration=None), calibration and calibration.id
         return f"{self.method.label} {projection} {self.encoding} {struts} {self.overlay} {self.profile}"
 
