@@ -65,6 +65,8 @@ class Skyseam(click.Group):
             raise
         except (SkyseamError, OSError) as error:
             raise click.ClickException(printable(describe(error))) from error
+        except UnicodeEncodeError as error:
+            raise click.ClickException(f"this locale cannot spell {error.object!a}. Set PYTHONUTF8=1") from error
         except MemoryError as error:
             raise click.ClickException("out of memory. Split the input, or use a larger machine") from error
 

@@ -159,3 +159,11 @@ def test_the_demo_is_near_the_truth_and_replaces_only_its_own_folder(tmp_path, c
     assert station["pixels_right_percent"] > 99
     assert flight["aligned_course_rms_error_deg"] < flight["live_course_rms_error_deg"] < 0.3
     assert all(Path(part[name]).stat().st_size > 10_000 for part in (station, flight) for name in ("picture", "report"))
+
+
+def test_a_name_that_the_locale_cannot_spell_gets_a_message(tmp_path):
+    (config := tmp_path / "config.toml").write_text('[storage]\ndata = "donn\\u00e9es"')
+    command = [Path(sys.executable).with_name("skyseam"), "run", "--config", config]
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run(command, capture_output=True, text=True, env=ascii_only, check=False, timeout=60)
+    assert (done.returncode, "PYTHONUTF8=1" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
