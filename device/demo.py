@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.device.config.load import DEVICES, assign, validate
+from skyseam.device.config.load import build_config
 from skyseam.device.daemon.fast import boot, running
 from skyseam.device.simulation import Simulation
 from skyseam.drivers.arrays import Array, wrap_deg
@@ -29,12 +29,7 @@ MORNING_UTC_S = NOON_UTC_S - 3 * 3600
 FLIGHT_S = 1250.0
 STEP_S = 60.0
 AIRBORNE_MPS = 30.0
-STATION = {
-    "sim.size": [728, 544],
-    "sim.fix_interval_s": 60,
-    "gps.outside.silence_s": 150,
-    "gps.inside.silence_s": 150,
-}
+STATION = ("sim.size=[728, 544]", "sim.fix_interval_s=60", "gps.outside.silence_s=150", "gps.inside.silence_s=150")
 
 Progress = Callable[[Iterable[int], str], Iterable[int]]
 
@@ -71,7 +66,7 @@ def station_day(out: Path, hours: float, progress: Progress) -> dict[str, Any]:
 
 def short_flight(out: Path, progress: Progress) -> dict[str, Any]:
     """Records out/flight, and draws its alignment."""
-    journey = _record(out / "flight", {"mode": "flight"}, MORNING_UTC_S, FLIGHT_S, progress).world.journey
+    journey = _record(out / "flight", ["mode=flight"], MORNING_UTC_S, FLIGHT_S, progress).world.journey
     with DataFolder(out / "flight") as folder:
         live = folder.bearings()
     alignment = align(*folder_tracks(out / "flight"))
@@ -90,12 +85,10 @@ def short_flight(out: Path, progress: Progress) -> dict[str, Any]:
 
 
 def _record(
-    folder: Path, settings: dict[str, Any], start_utc_s: float, seconds: float, progress: Progress
+    folder: Path, settings: Iterable[str], start_utc_s: float, seconds: float, progress: Progress
 ) -> Simulation:
-    tree: dict[str, Any] = {"name": f"Simulated {folder.name}", "storage": {"data": folder.absolute(), "reserve_mb": 0}}
-    for key, value in ({f"{device}.driver": "sim" for device in DEVICES} | {"panel.driver": "none"} | settings).items():
-        assign(tree, key, value)
-    config = validate(tree, None)
+    shared = (f"name=Simulated {folder.name}", "storage.reserve_mb=0", "panel.driver=none")
+    config = build_config(None, True, (*shared, *settings), folder)
 
     async def main() -> Simulation:
         simulation = boot(config, start_utc_s)

@@ -20,7 +20,11 @@ def load_config(
     path: Path | None = None, simulate: bool = False, settings: Iterable[str] = (), data: Path | None = None
 ) -> Config:
     """The file (or the installed one, or the defaults), then the simulated drivers, then each KEY=VALUE."""
-    path = config_file(path)
+    return build_config(config_file(path), simulate, settings, data)
+
+
+def build_config(path: Path | None, simulate: bool, settings: Iterable[str], data: Path | None) -> Config:
+    """The same without the installed file: no path means the defaults."""
     tree = parse_toml(read_config_text(path), path) if path else {}
     for device in DEVICES if simulate else ():
         assign(tree, f"{device}.driver", "sim")
