@@ -11,14 +11,14 @@ import numpy as np
 import pynmea2
 
 from bench.measure import Row, cpu_ms, peak_mb
-from skyseam.drivers.arrays import wrap_deg
+from skyseam.base.arrays import wrap_deg
+from skyseam.base.devices import ROLES
 from skyseam.drivers.nmea import Decoder
 from skyseam.drivers.sim.journeys import Journey, Site, survey_flight
 from skyseam.drivers.sim.receiver import INSIDE, OUTSIDE, nmea_log
 from skyseam.services.bearing.align import align
 from skyseam.services.bearing.formats import write_bearings
 from skyseam.services.bearing.live import LiveBearing
-from skyseam.services.bearing.rows import ROLES
 from skyseam.services.tracks.track import Track
 
 START_S = 1.8e9

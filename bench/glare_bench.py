@@ -15,12 +15,12 @@ from astral.sun import zenith_and_azimuth
 from click.testing import CliRunner
 
 from bench.measure import Row, cpu_ms, peak_mb
+from skyseam.base.arrays import Array
+from skyseam.base.sun import sun_position
 from skyseam.device.cli import skyseam
-from skyseam.drivers.arrays import Array
 from skyseam.drivers.nmea import Decoder
 from skyseam.drivers.sim.journeys import Site, survey_flight
 from skyseam.drivers.sim.receiver import INSIDE, OUTSIDE, nmea_log
-from skyseam.drivers.sun import sun_position
 from skyseam.services.bearing.align import align
 from skyseam.services.bearing.plane import Plane, azimuth_of
 from skyseam.services.files.csv_out import write_table

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from bench.measure import Row, cpu_ms, peak_mb
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.drivers.bracket import take_bracket
 from skyseam.drivers.protocols import Frame, SensorInfo
 from skyseam.drivers.sim.camera import SimCamera

@@ -12,7 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 from skyseam.device.config.load import load_config
-from skyseam.device.daemon.fast import boot, running
+from skyseam.device.daemon.simulated_time import boot, running
 from skyseam.drivers.sim.time import run_fast
 from skyseam.services.store.catalogue import insert, open_for_writing
 

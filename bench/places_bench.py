@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from bench.measure import Row, cpu_ms, peak_mb
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.drivers.sim.grid import Grid
 from skyseam.drivers.sim.journeys import Site, route
 from skyseam.drivers.sim.world import World

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from skyseam.device.config.load import load_config
 from skyseam.device.daemon.core import Daemon
-from skyseam.device.daemon.fast import boot, running
+from skyseam.device.daemon.simulated_time import boot, running
 from skyseam.drivers.sim.faults import KINDS, Fault, Faults
 from skyseam.drivers.sim.time import run_fast
 from skyseam.services.store.reader import DataFolder

@@ -16,7 +16,7 @@ import numpy as np
 
 from bench.measure import Row, cpu_ms
 from bench.trail_scenes import SNOW, TARMAC, Scene
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.drivers.protocols import Frame, SensorInfo
 from skyseam.services.batch import Workers
 from skyseam.services.trail.base import Tracker

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from skyseam.base.devices import BANDS, ROLES
+from skyseam.base.errors import InputError
 from skyseam.device.config.schema import Config
 from skyseam.drivers.board import PiBoard
 from skyseam.drivers.clock import SystemClock
 from skyseam.drivers.disk import LocalDisk
-from skyseam.drivers.errors import InputError
 from skyseam.drivers.gpio_panel import GpioPanel
 from skyseam.drivers.gpsd_link import GpsdLink
 from skyseam.drivers.pi_camera import PiCamera
@@ -19,9 +20,6 @@ from skyseam.drivers.serial_link import SerialLink
 
 if TYPE_CHECKING:
     from skyseam.device.simulation import Simulation
-
-BANDS = ("uv", "green")
-ROLES = ("outside", "inside")
 
 
 @dataclass

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from skyseam.base.errors import DeviceFault, SkyseamError, describe
 from skyseam.device import control
 from skyseam.device.preflight import is_settled, verdicts
 from skyseam.device.status import gather_status, problem
 from skyseam.drivers.disk import nearest_existing
-from skyseam.drivers.errors import DeviceFault, SkyseamError, describe
 
 if TYPE_CHECKING:
     from skyseam.device.assembly import Devices

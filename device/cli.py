@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from skyseam.drivers.errors import SkyseamError, describe
+from skyseam.base.errors import SkyseamError, describe
+from skyseam.base.text import printable
 from skyseam.services.files.limits import MAX_IMAGE_PIXELS
-from skyseam.services.files.text import printable
 
 SECTIONS = {
     "The instrument": {

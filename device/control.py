@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from skyseam.drivers.errors import SkyseamError
+from skyseam.base.errors import SkyseamError
 
 ANSWER_S = 5.0
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from skyseam.base.arrays import Array, wrap_deg
 from skyseam.device.config.load import build_config
-from skyseam.device.daemon.fast import boot, running
+from skyseam.device.daemon.simulated_time import boot, running
 from skyseam.device.simulation import Simulation
-from skyseam.drivers.arrays import Array, wrap_deg
 from skyseam.drivers.sim.grid import Grid
 from skyseam.drivers.sim.time import run_fast
 from skyseam.services.bearing.align import align

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from skyseam.base.errors import SkyseamError, describe
 from skyseam.device.control import NotRunning, ask
-from skyseam.drivers.errors import SkyseamError, describe
 from skyseam.services.store.catalogue import NothingStored, reading
 from skyseam.services.store.lock import is_locked
 from skyseam.services.store.summary import open_faults, summarise

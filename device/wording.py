@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from skyseam.services.files.text import iso_time
+from skyseam.base.text import iso_time
 
 WIDTH = 79
 Facts = Mapping[str, Any]

@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from skyseam.drivers.errors import DeviceFault, describe
+from skyseam.base.errors import DeviceFault, describe
 from skyseam.drivers.protocols import BoardHealth
 
 SYSTEMCTL_TIMEOUT_S = 20.0

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import DeviceFault
+from skyseam.base.arrays import Array
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
 
 MAX_LAG_FRAMES = 12  # a Pi's is its buffer count plus three or four

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from skyseam.drivers.errors import DeviceFault
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers.protocols import Result
 
 REMOVABLE_UNDER = (Path("/mnt"), Path("/media"))

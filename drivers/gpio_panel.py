@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from skyseam.drivers.errors import DeviceFault, describe
+from skyseam.base.errors import DeviceFault, describe
 
 POLL_S = 0.02  # longer than a contact bounces
 

@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from skyseam.drivers.errors import DeviceFault, describe
+from skyseam.base.errors import DeviceFault, describe
 
 ANSWER_WITHIN_S = 5.0
 

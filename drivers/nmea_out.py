@@ -5,7 +5,7 @@ import time
 
 from pynmea2 import NMEASentence
 
-from skyseam.drivers.units import KNOT_MPS
+from skyseam.base.units import KNOT_MPS
 
 
 def sentence(*fields: str) -> bytes:

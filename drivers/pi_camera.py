@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
+from skyseam.base.errors import DeviceFault, describe
 from skyseam.drivers.bracket import RESEAT_CABLE
-from skyseam.drivers.errors import DeviceFault, describe
 from skyseam.drivers.protocols import Frame, SensorInfo
 
 BUFFER_COUNT = 4  # fewer drop frames; each one more adds a frame of lag

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from skyseam.drivers.errors import DeviceFault, describe
+from skyseam.base.errors import DeviceFault, describe
 from skyseam.drivers.protocols import Clock
 
 CLOCK_STEP_S = 0.005  # the two clocks are slewed alike, so a larger change between them is a step

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 Result = TypeVar("Result")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import serial
 
-from skyseam.drivers.errors import DeviceFault
+from skyseam.base.errors import DeviceFault
 
 READ_BYTES = 4096
 _USE_GPSD = "Set this receiver's driver to gpsd, or run: sudo systemctl mask --now gpsd.socket gpsd"

@@ -15,7 +15,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from skyseam.drivers.errors import SkyseamError, describe
+from skyseam.base.errors import SkyseamError, describe
 from skyseam.services.extras import needs_extra
 
 Item = TypeVar("Item")

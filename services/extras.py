@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from skyseam.drivers.errors import SkyseamError
+from skyseam.base.errors import SkyseamError
 
 
 @contextmanager

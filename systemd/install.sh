@@ -50,7 +50,7 @@ install_program() {
     numpy=$("$python" -I -c 'import numpy; print(numpy.__version__)') ||
         fail "$python has no numpy. Install python3-numpy with apt"
     # pip builds in place, and would leave root's files in the checkout.
-    cp --archive "$here"/../{pyproject.toml,README.md,config.toml,device,drivers,services,systemd} "$scratch"
+    cp --archive "$here"/../{pyproject.toml,README.md,config.toml,base,device,drivers,services,systemd} "$scratch"
     "$python" -I -m venv --system-site-packages "$venv"
     "$venv/bin/python" -I -m pip install --prefer-binary --no-cache-dir "numpy==$numpy" "$scratch"
     if [[ $root ]]; then

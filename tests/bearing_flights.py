@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pyproj import Geod, Proj
 
-from skyseam.drivers.arrays import wrap_deg
+from skyseam.base.arrays import wrap_deg
 from skyseam.drivers.nmea import Fix
 from skyseam.services.bearing.rows import COLUMNS, Bearings
 from skyseam.services.tracks.track import Track

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import direction
-from skyseam.drivers.sun import sun_position
+from skyseam.base.arrays import direction
+from skyseam.base.sun import sun_position
 from skyseam.services.files.csv_out import write_table
 
 AUGUST_S = datetime(2026, 8, 14, tzinfo=UTC).timestamp()

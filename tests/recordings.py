@@ -4,7 +4,7 @@ import asyncio
 from datetime import datetime
 
 from skyseam.device.config.load import load_config
-from skyseam.device.daemon.fast import boot, running
+from skyseam.device.daemon.simulated_time import boot, running
 from skyseam.drivers.sim.time import run_fast
 from skyseam.services.store.catalogue import reading
 

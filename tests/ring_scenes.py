@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import angles_deg, direction
+from skyseam.base.arrays import angles_deg, direction
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.mirror import Attitude
 from skyseam.services.optics.planes import transform

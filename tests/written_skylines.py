@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from skyseam.drivers.arrays import column_azimuths_deg
+from skyseam.base.arrays import column_azimuths_deg
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude, Mirror
 from skyseam.services.skyline.find import Skyline

@@ -10,6 +10,8 @@ from typing import Any
 import click
 import numpy as np
 
+from skyseam.base.devices import ROLES
+from skyseam.base.text import iso_time
 from skyseam.device.commands.common import (
     EXISTING,
     EXISTING_FILE,
@@ -26,12 +28,11 @@ from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.formats import check_format, write_bearings
 from skyseam.services.bearing.heading import FLYING_MPS
 from skyseam.services.bearing.picture import alignment_figure
-from skyseam.services.bearing.rows import ROLES, Bearings
+from skyseam.services.bearing.rows import Bearings
 from skyseam.services.bearing.shots import Shots, tag_photos
 from skyseam.services.bearing.sources import read_tracks
 from skyseam.services.bearing.wind import Wind
 from skyseam.services.files.figures import save_figure
-from skyseam.services.files.text import iso_time
 from skyseam.services.files.times import TimeHints
 from skyseam.services.store.catalogue import is_data_folder
 

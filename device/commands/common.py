@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 import click
 
+from skyseam.base.text import printable
 from skyseam.services.files.kinds import is_image
-from skyseam.services.files.text import printable
 from skyseam.services.store.catalogue import RECORDED, is_data_folder
 
 Item = TypeVar("Item")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from skyseam.base.errors import InputError
 from skyseam.device.commands.common import NEW_FOLDER, Summary, command, progress
-from skyseam.drivers.errors import InputError
 
 MARKER = ".made-by-demo"
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
+from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, NEW_FOLDER, Summary, command, progress
 from skyseam.device.commands.options import worker_options
-from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Row, Workers, run_resumable
 from skyseam.services.files.csv_out import write_rows
 from skyseam.services.files.images import list_images, refuse_same_stems

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from skyseam.base.errors import InputError
 from skyseam.device.commands.common import (
     EXISTING,
     EXISTING_FILE,
@@ -18,7 +19,6 @@ from skyseam.device.commands.common import (
     summary_lines,
 )
 from skyseam.device.commands.options import date_order_option, seed_option, time_zone, worker_options
-from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Workers
 from skyseam.services.files.csv_out import write_rows
 from skyseam.services.skyline.separators import MAX_SEGMENTS

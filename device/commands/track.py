@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 import numpy as np
 
+from skyseam.base.text import iso_time
 from skyseam.device.commands.common import EXISTING, NEW_FILE, Summary, command
 from skyseam.device.commands.options import time_options
 from skyseam.services.files.csv_out import write_table
-from skyseam.services.files.text import iso_time
 from skyseam.services.files.times import TimeHints
 from skyseam.services.tracks.log import Choices, distances_m
 from skyseam.services.tracks.read import read_log

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
+from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, EXISTING_FOLDER, NEW_FOLDER, Summary, command, progress
 from skyseam.device.commands.options import seed_option, worker_options
-from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Workers
 from skyseam.services.trail.result import View
 from skyseam.services.trail.run import METHODS, Settings, track_frames

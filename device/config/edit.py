@@ -5,10 +5,10 @@ from typing import Any
 
 import tomlkit
 
+from skyseam.base.errors import InputError
 from skyseam.device.config.load import InvalidConfig, assign, parse_value, validate
 from skyseam.device.config.locate import parse_toml, read_config_text
-from skyseam.drivers.errors import InputError
-from skyseam.services.files.whole import sync_folder, write_bytes
+from skyseam.services.files.atomic import sync_folder, write_bytes
 
 VERSIONS_KEPT = 20
 

@@ -9,9 +9,9 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from skyseam.base.errors import InputError
 from skyseam.device.config.locate import config_file, parse_toml, read_config_text
 from skyseam.device.config.schema import Config
-from skyseam.drivers.errors import InputError
 
 DEVICES = ("cameras.uv", "cameras.green", "cameras.forward", "gps.outside", "gps.inside", "panel", "board")
 

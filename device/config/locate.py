@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.files.limits import check_file_size
 
 SYSTEM_CONFIG = Path("/etc/skyseam/config.toml")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ import tty
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from skyseam.base.errors import DeviceFault
+from skyseam.base.text import printable
 from skyseam.device.console.editor import LineEditor
 from skyseam.device.console.reply import Question, Reply
 from skyseam.device.console.shell import Shell
 from skyseam.device.wording import WIDTH
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.protocols import Link
 from skyseam.drivers.serial_link import SerialLink
-from skyseam.services.files.text import printable
 
 BAUD = 115_200
 PROMPT, ASKING = "skyseam> ", "Type yes to go on: "

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from skyseam.base.errors import InputError
 from skyseam.device.config import edit
 from skyseam.device.config.load import load_config
 from skyseam.device.config.locate import parse_toml, read_config_text
 from skyseam.device.console.reply import Question, Reply, Usage
-from skyseam.drivers.errors import InputError
 
 APPLY = "Saved. It takes effect after: restart daemon"
 PORTS = ("gps.outside.port", "gps.inside.port", "gps.output.port")

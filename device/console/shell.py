@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from skyseam.base.errors import InputError, SkyseamError, describe
 from skyseam.device import control, wording
 from skyseam.device.checking import CAMERA_S, check_running
 from skyseam.device.config.load import load_config
@@ -19,7 +20,6 @@ from skyseam.device.console.settings import config_command
 from skyseam.device.preflight import verdict_lines
 from skyseam.device.status import Status, gather_status, problem
 from skyseam.drivers.board import PiBoard
-from skyseam.drivers.errors import InputError, SkyseamError, describe
 from skyseam.services.store.catalogue import ORIGINAL, reading
 from skyseam.services.store.summary import recent_events
 

@@ -7,8 +7,8 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from skyseam.base.errors import DeviceFault, SkyseamError, describe
 from skyseam.device.daemon.memory import return_freed_images, trim_heap
-from skyseam.drivers.errors import DeviceFault, SkyseamError, describe
 
 CLOSE_S = 3
 

@@ -8,8 +8,8 @@ import sys
 from contextlib import suppress
 from typing import Any, Protocol
 
+from skyseam.base.errors import DeviceFault
 from skyseam.device.daemon import camera_child
-from skyseam.drivers.errors import DeviceFault
 
 
 class Worker(Protocol):

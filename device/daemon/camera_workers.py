@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers.bracket import frame_timeout_s, take_bracket
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
 from skyseam.services.hdr import Hdr, SensorCalibration, fuse_bracket
 

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
+from skyseam.base.errors import DeviceFault, describe
 from skyseam.device.daemon.camera_process import Host
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.supervisor import Backoff
-from skyseam.drivers.errors import DeviceFault, describe
 from skyseam.drivers.protocols import SensorInfo
 
 OPEN_S = 30.0  # a Pi takes several seconds just to import picamera2

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from skyseam.base.errors import DeviceFault, describe
 from skyseam.device.daemon.camera_workers import Shot
 from skyseam.device.daemon.cameras import CameraService, bracket_timeout_s
 from skyseam.device.daemon.context import Context
@@ -15,7 +16,6 @@ from skyseam.device.daemon.memory import trim_heap
 from skyseam.device.daemon.navigation import Navigation
 from skyseam.device.daemon.optics import Optics
 from skyseam.device.daemon.recorder import ImageFile
-from skyseam.drivers.errors import DeviceFault, describe
 from skyseam.services.files.images import encode_image
 from skyseam.services.hdr.folder import LISTING
 from skyseam.services.optics.panorama import Panorama

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from skyseam.base.errors import InputError, describe
 from skyseam.device.config.schema import Config
 from skyseam.device.daemon.events import Events
 from skyseam.device.daemon.recorder import Recorder
 from skyseam.device.daemon.supervisor import Supervisor
 from skyseam.device.daemon.timekeeper import Timekeeper
-from skyseam.drivers.errors import InputError, describe
 from skyseam.drivers.protocols import Result
 from skyseam.services.store.records import Row
 

@@ -9,7 +9,9 @@ from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from skyseam.device.assembly import BANDS, Devices
+from skyseam.base.devices import BANDS
+from skyseam.base.errors import DeviceFault
+from skyseam.device.assembly import Devices
 from skyseam.device.config.schema import Config
 from skyseam.device.daemon.camera_process import Host, ProcessHost, Worker
 from skyseam.device.daemon.camera_workers import SkyWorker, TrailWorker
@@ -24,7 +26,6 @@ from skyseam.device.daemon.recorder import Recorder
 from skyseam.device.daemon.schedule import Pause, Schedule
 from skyseam.device.daemon.supervisor import Supervisor
 from skyseam.device.daemon.timekeeper import STEP_S, ClockChange, Timekeeper
-from skyseam.drivers.errors import DeviceFault
 from skyseam.services.store.records import ClockCorrection, Run
 
 if TYPE_CHECKING:

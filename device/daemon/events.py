@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from skyseam.base.errors import DeviceFault, describe
+from skyseam.base.text import printable
 from skyseam.device.daemon.timekeeper import Timekeeper
-from skyseam.drivers.errors import DeviceFault, describe
-from skyseam.services.files.text import printable
 from skyseam.services.store.records import Row
 
 FOLD_WITHIN_S = 3600.0  # a fault that is back this soon is the same one

@@ -7,12 +7,12 @@ from dataclasses import fields
 from functools import partial
 from typing import Any
 
+from skyseam.base.errors import DeviceFault
+from skyseam.base.sun import sun_position
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.supervisor import wait_for
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.nmea import Fix
 from skyseam.drivers.protocols import Link, Pulses
-from skyseam.drivers.sun import sun_position
 from skyseam.services.bearing.live import LiveBearing
 from skyseam.services.bearing.nmea import bearing_sentences
 from skyseam.services.bearing.rows import Bearing

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
+from skyseam.base.errors import InputError, describe
 from skyseam.device.daemon.camera_workers import Shot
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.recorder import DISK_ERRORS
-from skyseam.drivers.errors import InputError, describe
 from skyseam.drivers.protocols import SensorInfo
 from skyseam.services.optics.automatic import self_calibrate
 from skyseam.services.optics.calibration import Calibration

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
+from skyseam.base.errors import DeviceFault
 from skyseam.device.daemon.context import Context
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.nmea import Decoder, Fix
 from skyseam.drivers.protocols import Link
 from skyseam.services.store.records import Received

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from skyseam.base.errors import DeviceFault, SkyseamError, describe
 from skyseam.device.config.schema import Storage
 from skyseam.device.daemon.backlog import Backlog
 from skyseam.device.daemon.events import Events
 from skyseam.device.daemon.supervisor import Backoff, Supervisor, wait_for
 from skyseam.device.daemon.timekeeper import Timekeeper
-from skyseam.drivers.errors import DeviceFault, SkyseamError, describe
 from skyseam.drivers.protocols import Disk, Result
 from skyseam.services.store.lock import FolderInUse
 from skyseam.services.store.nmea_log import NmeaLogs

@@ -3,8 +3,8 @@
 import base64
 from typing import Any
 
+from skyseam.base.errors import InputError
 from skyseam.device.daemon.core import Daemon
-from skyseam.drivers.errors import InputError
 
 LONGEST_PAUSE_MINUTES = 24 * 60
 Answer = dict[str, Any]

@@ -5,13 +5,13 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from skyseam.base.errors import DeviceFault
 from skyseam.device.daemon.cameras import CameraService
 from skyseam.device.daemon.captures import Captured, Capturer
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.navigation import FRESH_S, Navigation
 from skyseam.device.daemon.recorder import DISK_ERRORS
 from skyseam.device.daemon.schedule import CAPTURE_S, Pause
-from skyseam.drivers.errors import DeviceFault
 from skyseam.services.places.place_map import PlaceMap
 from skyseam.services.places.route import RouteRecogniser
 from skyseam.services.store.reader import DataFolder

@@ -3,11 +3,11 @@
 import asyncio
 import math
 
+from skyseam.base.errors import DeviceFault, describe
 from skyseam.device.daemon.captures import Capturer
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.navigation import Navigation
 from skyseam.device.daemon.supervisor import wait_for
-from skyseam.drivers.errors import DeviceFault, describe
 from skyseam.services.store.slots import SUN_TOO_LOW
 
 LOOK_AT_CLOCK_S = 60.0

@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from skyseam.base.errors import describe
 from skyseam.device.control import ANSWER_S, address, peer_uid
-from skyseam.drivers.errors import describe
 
 LONGEST_REQUEST_BYTES = 8192
 

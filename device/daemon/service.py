@@ -4,15 +4,16 @@ import asyncio
 import signal
 from functools import partial
 
+from skyseam.base.devices import BANDS, ROLES
+from skyseam.base.errors import InputError
 from skyseam.device import control
-from skyseam.device.assembly import BANDS, ROLES, Assembly
+from skyseam.device.assembly import Assembly
 from skyseam.device.config.locate import SYSTEM_DATA
 from skyseam.device.config.schema import Config
 from skyseam.device.daemon.core import Daemon
 from skyseam.device.daemon.memory import return_freed_images
 from skyseam.device.daemon.requests import Requests
 from skyseam.device.daemon.server import serve
-from skyseam.drivers.errors import InputError
 from skyseam.drivers.notify import Notifier
 from skyseam.services.store.lock import FolderInUse
 

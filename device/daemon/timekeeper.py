@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
+from skyseam.base.units import DAY_S
 from skyseam.drivers.nmea import Fix
 from skyseam.drivers.nmea.dates import COLD_START_S
 from skyseam.drivers.protocols import Clock
-from skyseam.drivers.units import DAY_S
 from skyseam.services.store.records import Stamp
 
 SOURCES = ("system", "last run", "manual", "inside gps", "ntp", "gps", "pps")  # worst first

@@ -1,6 +1,6 @@
 """Giving times of day their dates, through midnight, week rollovers and the false dates of a cold start."""
 
-from skyseam.drivers.units import DAY_S
+from skyseam.base.units import DAY_S
 
 ROLLOVER_S = 1024 * 7 * DAY_S  # the broadcast week number has ten bits
 YEAR_2000_S = 946_684_800  # an earlier date is taken to have rolled over

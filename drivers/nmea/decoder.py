@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
+from skyseam.base.units import DAY_S
 from skyseam.drivers.nmea.dates import Calendar
 from skyseam.drivers.nmea.framer import Framer, are_intact
 from skyseam.drivers.nmea.sentences import (
@@ -19,7 +20,6 @@ from skyseam.drivers.nmea.sentences import (
     parsed_fields,
     split_fields,
 )
-from skyseam.drivers.units import DAY_S
 
 SAME_EPOCH_S = 0.012  # one epoch's sentences may round its time to different numbers of decimals
 _BY_PRECISION = ("GGA", "GNS", "RMC", "GLL", "VTG", "THS", "HDT")

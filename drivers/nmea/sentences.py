@@ -12,7 +12,7 @@ from operator import itemgetter
 
 import pynmea2
 
-from skyseam.drivers.units import KNOT_MPS
+from skyseam.base.units import KNOT_MPS
 
 _UNIX_DAY_ONE = date(1970, 1, 1).toordinal()
 

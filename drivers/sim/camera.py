@@ -8,7 +8,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.drivers.protocols import Clock, SensorInfo
 from skyseam.drivers.sim.faults import Faults
 from skyseam.drivers.sim.grid import Grid

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.drivers.sim.grid import TEXTURE_SIZE, WAVELENGTHS_NM, Grid, texture
 
 SUNLIGHT = {"uv": 1.0, "blue": 2.0, "green": 1.93, "red": 1.68}  # above the atmosphere

@@ -8,7 +8,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array, angles_deg, azimuth_deg, wrap_deg
+from skyseam.base.arrays import Array, angles_deg, azimuth_deg, wrap_deg
 from skyseam.drivers.protocols import Clock
 from skyseam.drivers.sim.faults import Faults
 from skyseam.drivers.sim.grid import Grid

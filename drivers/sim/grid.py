@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 WAVELENGTHS_NM = {"uv": 350.0, "blue": 450.0, "green": 500.0, "red": 620.0}
 TEXTURE_SIZE = 512

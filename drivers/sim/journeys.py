@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, azimuth_deg, wrap_deg
+from skyseam.base.arrays import Array, azimuth_deg, wrap_deg
 
 STEP_S = 0.1
 GRAVITY_MPS2 = 9.80665

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import DeviceFault
+from skyseam.base.arrays import Array
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers.sim.grid import Grid
 from skyseam.drivers.sim.world import Light
 

@@ -8,9 +8,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from skyseam.base.arrays import Array, azimuth_deg, wrap_deg
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers import nmea_out
-from skyseam.drivers.arrays import Array, azimuth_deg, wrap_deg
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.sim.faults import Faults
 from skyseam.drivers.sim.journeys import Journey, metres_per_degree, wander
 

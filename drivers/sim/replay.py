@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from skyseam.drivers.errors import DeviceFault, describe
-from skyseam.drivers.units import DAY_S
+from skyseam.base.errors import DeviceFault, describe
+from skyseam.base.units import DAY_S
 
 LONGEST_PAUSE_S = 600.0  # a longer jump is a clock being set or two logs joined, and is not waited for
 _TIME = re.compile(rb"\$[A-Z]{2}(?:RMC|GGA|GNS|ZDA|GLL(?:,[^,$]*){4}),(\d\d)(\d\d)(\d\d(?:\.\d+)?),")

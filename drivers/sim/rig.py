@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array, angles_deg, direction, wrap_deg
+from skyseam.base.arrays import Array, angles_deg, direction, wrap_deg
 
 BOTTOM_DEG, TOP_DEG = -20.0, 45.0  # at the mirror's inner and outer radius
 

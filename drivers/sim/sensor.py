@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import DeviceFault
+from skyseam.base.arrays import Array
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers.protocols import Clock, Frame, SensorInfo
 from skyseam.drivers.sim.faults import Faults
 

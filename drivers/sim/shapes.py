@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.drivers.sim.grid import texture
 
 EYE_M = 1.2  # the cameras' height above the ground

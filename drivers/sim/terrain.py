@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, direction, wrap_deg
+from skyseam.base.arrays import Array, direction, wrap_deg
 from skyseam.drivers.sim.grid import WAVELENGTHS_NM, Grid, texture
 from skyseam.drivers.sim.journeys import Loop
 from skyseam.drivers.sim.shapes import EYE_M, MATERIAL_CODES, MATERIALS, Hit, Mound, Rays, Shape, Solid, Tree

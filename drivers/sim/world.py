@@ -7,14 +7,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, direction
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array, direction
+from skyseam.base.errors import InputError
+from skyseam.base.sun import sun_position
 from skyseam.drivers.sim.daylight import WEATHERS, Daylight, Weather
 from skyseam.drivers.sim.grid import WAVELENGTHS_NM, Grid
 from skyseam.drivers.sim.journeys import Journey, Loop, parked, wander
 from skyseam.drivers.sim.shapes import MATERIALS
 from skyseam.drivers.sim.terrain import GROUNDS, Surfaces, Terrain, Viewpoint
-from skyseam.drivers.sun import sun_position
 
 WEATHER_NAMES = (*WEATHERS, "changing")
 SKY_STEP_DEG = 0.4  # clouds are drawn no finer than this

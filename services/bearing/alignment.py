@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import known_median
+from skyseam.base.arrays import known_median
+from skyseam.base.devices import ROLES
+from skyseam.base.text import iso_time
 from skyseam.drivers.nmea.dates import ROLLOVER_S
 from skyseam.services.bearing.clock import ClockOffset
 from skyseam.services.bearing.legs import Gap, Leg, find_gaps, find_legs
 from skyseam.services.bearing.model import MAX_GAP_S
 from skyseam.services.bearing.plane import azimuth_of, towards
-from skyseam.services.bearing.rows import ROLES, Bearings
+from skyseam.services.bearing.rows import Bearings
 from skyseam.services.bearing.smoother import Receiver
-from skyseam.services.files.text import iso_time
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ A Hermitian matrix M is held as LAPACK holds it: `band[d, i]` is `M[i + d, i]`.
 import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 CHUNK = 32
 

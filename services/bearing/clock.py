@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.bearing.model import MAX_GAP_S, STANDING_MPS
 from skyseam.services.bearing.plane import cartesian_m
 from skyseam.services.bearing.spline import runs

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.bearing.model import OUTLIER, SURPRISE
 from skyseam.services.bearing.spline import Knots, Samples
 

@@ -9,12 +9,12 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
+from skyseam.base.text import printable
 from skyseam.services.bearing.rows import Bearings
+from skyseam.services.files.atomic import writing
 from skyseam.services.files.csv_out import ROWS_AT_ONCE, iso_times, write_table
-from skyseam.services.files.text import printable
-from skyseam.services.files.whole import writing
 
 Row = dict[str, Any]
 

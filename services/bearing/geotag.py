@@ -10,9 +10,9 @@ from pathlib import Path
 
 from PIL.ExifTags import GPS, IFD
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
+from skyseam.services.files.atomic import write_bytes
 from skyseam.services.files.limits import check_file_size
-from skyseam.services.files.whole import write_bytes
 
 BYTE, ASCII, LONG, RATIONAL = 1, 2, 4, 5
 _ORDERS = {b"II*\0": "<", b"MM\0*": ">"}

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.bearing import model
 
 POSITION, VELOCITY, ACCELERATION = range(3)

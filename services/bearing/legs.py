@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, wrap_deg
+from skyseam.base.arrays import Array, wrap_deg
 from skyseam.services.bearing.plane import azimuth_of, towards
 from skyseam.services.bearing.rows import Bearings
 

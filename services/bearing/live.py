@@ -3,11 +3,12 @@
 import cmath
 import math
 
+from skyseam.base.devices import ROLES
 from skyseam.drivers.nmea import Fix
 from skyseam.services.bearing import heading, model
 from skyseam.services.bearing.kalman import POSITION, VELOCITY, MotionFilter
 from skyseam.services.bearing.plane import Plane
-from skyseam.services.bearing.rows import RECEIVERS, ROLES, Bearing
+from skyseam.services.bearing.rows import RECEIVERS, Bearing
 from skyseam.services.bearing.watch import LiveOffset, Watch
 from skyseam.services.bearing.wind import NEW_FLIGHT_S, LiveWind, Wind
 

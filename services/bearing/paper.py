@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.bearing.clock import ClockOffset
 from skyseam.services.bearing.model import MAX_GAP_S, STANDING_MPS
 from skyseam.services.bearing.plane import Plane, azimuth_of, cartesian_m, geodetic_deg

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
+from skyseam.base.text import iso_time
 from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.plane import Plane, cartesian_m, geodetic_deg, towards
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.files.figures import new_figure
-from skyseam.services.files.text import iso_time
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, wrap_deg
+from skyseam.base.arrays import Array, wrap_deg
 
 RADIUS_M = 6_378_137.0  # WGS 84
 _E2 = 0.00669437999014

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, wrap_deg
+from skyseam.base.arrays import Array, wrap_deg
 from skyseam.services.tracks.series import Series
 
 MEASURED, GIVEN_WIND, LEARNT_WIND, COURSE = "receiver", "given wind", "learnt wind", "course"  # sources of a heading
-ROLES = ("outside", "inside")
 RECEIVERS = ("", "outside", "inside", "outside+inside")  # by a bit for each role
 MAX_STEP_S = 5.5  # rows that are further apart have a gap between them
 

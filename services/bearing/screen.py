@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import median_filter
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.bearing.model import FROZEN_MPS, MAX_GAP_S
 from skyseam.services.bearing.plane import cartesian_m
 from skyseam.services.tracks.track import Track

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError, describe
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError, describe
 from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.clock import ClockOffset, find_offset
 from skyseam.services.bearing.rows import Bearings

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.bearing import model
 from skyseam.services.bearing.banded import Factored, add_rows
 from skyseam.services.bearing.clock import ClockOffset

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.devices import ROLES
+from skyseam.base.errors import InputError
 from skyseam.drivers.nmea import Decoder
-from skyseam.services.bearing.rows import ROLES
 from skyseam.services.files.limits import MAX_FILE_BYTES
 from skyseam.services.files.times import TimeHints
 from skyseam.services.store.catalogue import is_data_folder

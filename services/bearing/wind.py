@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.bearing.plane import towards
 
 STEP_S = 8

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 from zipfile import ZipFile
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from pydantic_core import to_json
 
-from skyseam.drivers.arrays import Array
-from skyseam.services.files.whole import writing
+from skyseam.base.arrays import Array
+from skyseam.services.files.atomic import writing
 
 Columns: TypeAlias = Mapping[str, Array | Sequence[Any]]
 ROWS_AT_ONCE = 5000

@@ -4,8 +4,8 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skyseam.drivers.errors import InputError
-from skyseam.services.files.whole import write_bytes
+from skyseam.base.errors import InputError
+from skyseam.services.files.atomic import write_bytes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

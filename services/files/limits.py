@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 
 MAX_IMAGE_PIXELS = 200_000_000
 MAX_FILE_BYTES = 2 * 1024**3

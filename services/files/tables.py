@@ -11,8 +11,8 @@ from typing import TextIO
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.files.limits import MAX_LINE_CHARACTERS, check_file_size
 from skyseam.services.files.numbers import decimal_marks, parse_coordinates, parse_numbers
 from skyseam.services.files.times import NO_HINTS, BadCell, TimeHints, parse_times

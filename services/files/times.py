@@ -11,7 +11,7 @@ from operator import sub
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 _EXAMPLE = "such as 2026-06-21T12:00:00Z"
 _UNIX_EPOCH = datetime.fromtimestamp(0, UTC)

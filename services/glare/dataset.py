@@ -8,13 +8,13 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
-from skyseam.drivers.sun import sun_position
+from skyseam.base.arrays import Array
+from skyseam.base.devices import ROLES
+from skyseam.base.errors import InputError
+from skyseam.base.sun import sun_position
 from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.clock import find_offset
 from skyseam.services.bearing.model import MAX_GAP_S
-from skyseam.services.bearing.rows import ROLES
 from skyseam.services.files.tables import Table, read_table
 from skyseam.services.files.times import TimeHints
 from skyseam.services.glare.era5 import missing_variables, sample_era5

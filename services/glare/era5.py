@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, azimuth_deg, wrap_deg
-from skyseam.drivers.errors import InputError, SkyseamError, describe
+from skyseam.base.arrays import Array, azimuth_deg, wrap_deg
+from skyseam.base.errors import InputError, SkyseamError, describe
+from skyseam.base.text import iso_time
 from skyseam.services.extras import needs_extra
-from skyseam.services.files.text import iso_time
 
 # Short name in the files: name on the download form.
 VARIABLES = {

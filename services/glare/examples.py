@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, wrap_deg
-from skyseam.drivers.errors import InputError
-from skyseam.drivers.units import SOLAR_S_PER_DEG
+from skyseam.base.arrays import Array, wrap_deg
+from skyseam.base.errors import InputError
+from skyseam.base.units import SOLAR_S_PER_DEG
 from skyseam.services.files.tables import Table, read_table
 from skyseam.services.files.times import TimeHints
 from skyseam.services.glare.features import IMAGE_FEATURES, view_features

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.extras import needs_extra
 from skyseam.services.files.figures import new_figure
 from skyseam.services.glare.learners import cascade_stages

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, wrap_deg
+from skyseam.base.arrays import Array, wrap_deg
 from skyseam.services.glare.foresee import Values, Views, glare_level
 
 IMAGE_FEATURES = ("glare_share", "lost_share", "saturation", "max_index", "max", "skew", "width")

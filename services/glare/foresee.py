@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, angles_deg, direction
-from skyseam.drivers.sun import sun_position
+from skyseam.base.arrays import Array, angles_deg, direction
+from skyseam.base.sun import sun_position
 from skyseam.services.glare.glint import MEAN_OCEAN_WIND_MPS, SUNSET_DEG, contrast_lost, slope_variances
 
 Values: TypeAlias = Array | float

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import JpegImagePlugin
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.batch import Row
 from skyseam.services.files.images import eight_bit, read_image, write_image
 from skyseam.services.glare.features import IMAGE_FEATURES

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 Vector: TypeAlias = tuple[Array, Array, Array]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.extras import needs_extra
 
 CELLS_PER_DEG = 120

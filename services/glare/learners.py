@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.extras import needs_extra
 from skyseam.services.glare.model import Model, Scaling
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.files.archives import reading_archive
-from skyseam.services.files.whole import write_bytes
+from skyseam.services.files.atomic import write_bytes
 from skyseam.services.glare.features import IMAGE_FEATURES, view_features
 from skyseam.services.glare.foresee import Glare, Predictor, Views, foresee
 from skyseam.services.glare.glint import SUNSET_DEG

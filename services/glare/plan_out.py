@@ -7,8 +7,8 @@ import numpy as np
 from gpxpy.gpx import GPX, GPXRoute, GPXRoutePoint
 from numpy.typing import ArrayLike
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.units import DAY_S
+from skyseam.base.arrays import Array
+from skyseam.base.units import DAY_S
 from skyseam.services.files.figures import new_figure
 from skyseam.services.glare.planner import Chart, Plan
 from skyseam.services.glare.survey import Survey

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, wrap_deg
-from skyseam.drivers.errors import InputError
-from skyseam.drivers.sun import sun_position
-from skyseam.drivers.units import SOLAR_S_PER_DEG
+from skyseam.base.arrays import Array, wrap_deg
+from skyseam.base.errors import InputError
+from skyseam.base.sun import sun_position
+from skyseam.base.units import SOLAR_S_PER_DEG
 from skyseam.services.bearing.plane import azimuth_of, towards
 from skyseam.services.glare.foresee import Mount, Predictor, foresee, glare_ahead
 from skyseam.services.glare.survey import MAX_LEGS, Survey

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.glare.horizon import horizon_rows
 
 WORKING_SIDE = 480  # the longer side; sizes below are in its pixels, and brightness is in 8-bit levels

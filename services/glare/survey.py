@@ -11,8 +11,8 @@ import cv2
 import gpxpy
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.bearing.plane import Plane, azimuth_of, cartesian_m, geodetic_deg, towards
 from skyseam.services.files.limits import check_file_size
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.extras import needs_extra
 from skyseam.services.glare.examples import UNLABELLED, Examples, task_features
 from skyseam.services.glare.learners import fit

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, wrap_deg
-from skyseam.drivers.errors import InputError
-from skyseam.drivers.sun import sun_position
+from skyseam.base.arrays import Array, wrap_deg
+from skyseam.base.errors import InputError
+from skyseam.base.sun import sun_position
 from skyseam.services.files.tables import Table, column_name
 from skyseam.services.files.times import TimeHints
 from skyseam.services.glare.features import IMAGE_FEATURES, WEATHER_FEATURES

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, azimuth_deg
+from skyseam.base.arrays import Array, azimuth_deg
 from skyseam.services.glare.features import off_camera_deg
 
 # ERA5 divides its layers at 0.8 and 0.45 of the surface pressure. These are their heights in the standard atmosphere.

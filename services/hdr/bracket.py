@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.drivers.protocols import Frame, SensorInfo
 from skyseam.services.hdr.bayer import keep_colour
 from skyseam.services.hdr.linear import Reading, Stack

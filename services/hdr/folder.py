@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.files.images import list_images, read_image
 from skyseam.services.files.tables import Table, read_table
 from skyseam.services.hdr.levels import estimate_black_level, estimate_white_level

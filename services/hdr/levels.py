@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 LEAST_SATURATED = 5  # sampled pixels
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 
 TILE_PIXELS = 1 << 17  # a tile of the frame, the sum and the scratch stay in the processor's cache together
 FLOOR_SHARE = 1 / 256  # of the range; below it a short frame adds more read noise than signal

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 
 def preview(log: Array) -> Array:

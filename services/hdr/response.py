@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 
 LEVELS = np.arange(256)
 BLACKEST, WHITEST = 3, 251  # noise and compression scatter clipped pixels this far from the ends

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.horizon.motion import fit_motion
 from skyseam.services.horizon.series import Series, quantiles
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, column_azimuths_deg
-from skyseam.drivers.errors import InputError
-from skyseam.services.files.text import iso_time
+from skyseam.base.arrays import Array, column_azimuths_deg
+from skyseam.base.errors import InputError
+from skyseam.base.text import iso_time
 from skyseam.services.horizon.changes import MOVED, Change, find_changes
 from skyseam.services.horizon.motion import filled
 from skyseam.services.horizon.series import Series, quantiles

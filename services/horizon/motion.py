@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, column_azimuths_deg, wrap_deg
+from skyseam.base.arrays import Array, column_azimuths_deg, wrap_deg
 
 FINE_TURNS = np.linspace(-1, 1, 21)  # in columns, about the best whole one
 WORST_SHARE = 0.1  # of the columns do not count: a tree may have gone in the same storm

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.sun import sun_position
-from skyseam.drivers.units import DAY_S
+from skyseam.base.arrays import Array
+from skyseam.base.sun import sun_position
+from skyseam.base.units import DAY_S
 from skyseam.services.horizon.combine import Horizon
 
 YEAR = 2026  # any common year will do: the sun's paths repeat

@@ -12,18 +12,17 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.drivers.protocols import SensorInfo
 from skyseam.services.files.archives import reading_archive
+from skyseam.services.files.atomic import write_bytes
 from skyseam.services.files.limits import MAX_FILE_BYTES
-from skyseam.services.files.whole import write_bytes
 from skyseam.services.hdr import SensorCalibration
 from skyseam.services.optics.mirror import Attitude, Mirror
 from skyseam.services.optics.similarity import Registration
 
 FORMAT, VERSION = "skyseam calibration", 1
-BANDS = ("uv", "green")
 _HEADER = "calibration.json"
 _PLACEMENTS = {"mirror": Mirror, "registration": Registration, "attitude": Attitude}
 

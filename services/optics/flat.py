@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.hdr import Hdr
 from skyseam.services.hdr.sensor import mend_pixels
 from skyseam.services.optics.planes import disc, rms, shrink

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.drivers.protocols import Frame
 from skyseam.services.hdr import SensorCalibration
 from skyseam.services.hdr.linear import straightened

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, azimuth_deg, direction
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array, azimuth_deg, direction
+from skyseam.base.errors import InputError
 
 TOP_DEG, BOTTOM_DEG = 45.0, -20.0
 

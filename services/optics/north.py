@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array, angles_deg, direction, wrap_deg
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array, angles_deg, direction, wrap_deg
+from skyseam.base.errors import InputError
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.mirror import Attitude, Mirror
 from skyseam.services.optics.planes import disc, rms, robust_sigma, robust_weights

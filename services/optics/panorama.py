@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 
 @dataclass(frozen=True)

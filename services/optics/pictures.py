@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array, angles_deg
+from skyseam.base.arrays import Array, angles_deg
 from skyseam.services.files.figures import new_figure
 from skyseam.services.hdr import Hdr
 from skyseam.services.hdr.preview import preview

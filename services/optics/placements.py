@@ -5,7 +5,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array, column_azimuths_deg
+from skyseam.base.arrays import Array, column_azimuths_deg
 from skyseam.services.optics.mirror import Mirror
 from skyseam.services.optics.planes import gradients, sample, shrink, transform
 from skyseam.services.optics.similarity import Registration

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array, wrap_deg
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array, wrap_deg
+from skyseam.base.errors import InputError
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.placements import COARSE_SIDE, search_anywhere, search_round_rings
 from skyseam.services.optics.planes import (

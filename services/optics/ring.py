@@ -6,8 +6,8 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.mirror import Mirror
 from skyseam.services.optics.planes import darkness, gradients, linear, robust_weights, sample, shrink, within

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, direction
-from skyseam.drivers.errors import InputError
-from skyseam.drivers.sun import sun_position
+from skyseam.base.arrays import Array, direction
+from skyseam.base.errors import InputError
+from skyseam.base.sun import sun_position
 from skyseam.services.files.tables import read_table
 from skyseam.services.files.times import TimeHints
 from skyseam.services.hdr import Hdr, SensorCalibration

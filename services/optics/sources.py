@@ -8,8 +8,8 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from skyseam.base.errors import InputError
 from skyseam.drivers.bracket import take_bracket
-from skyseam.drivers.errors import InputError
 from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
 from skyseam.services.files.images import list_images
 from skyseam.services.hdr import Hdr, SensorCalibration, fuse_bracket

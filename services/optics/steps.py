@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.hdr import Hdr, SensorCalibration
 from skyseam.services.optics import pictures
 from skyseam.services.optics.automatic import self_calibrate

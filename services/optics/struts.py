@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array, column_azimuths_deg
+from skyseam.base.arrays import Array, column_azimuths_deg
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.mirror import Mirror
 from skyseam.services.optics.planes import disc, sample

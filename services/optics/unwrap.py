@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, angles_deg, column_azimuths_deg, direction
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array, angles_deg, column_azimuths_deg, direction
+from skyseam.base.errors import InputError
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude, Mirror

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.places.descriptors import cosine_waves
 
 _REACH = (0.2, 0.45)  # how far a patch may move, as shares of the height and the width

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, column_azimuths_deg, wrap_deg
+from skyseam.base.arrays import Array, column_azimuths_deg, wrap_deg
 
 COLUMNS = 720
 SIGNATURE_HARMONICS = 32

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.places.place_map import PlaceMap
 from skyseam.services.places.search import Candidates, likeness
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.places.alignment import Patching, best_shift, patch_agreement
 from skyseam.services.places.compass import correlations
 from skyseam.services.places.descriptors import Description, shifted_layouts

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 _SHRINKAGE_PAIRS = 10
 _RIDGE = 1e-6

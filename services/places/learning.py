@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.places.indices import Index, PairStatistics, best_weights
 from skyseam.services.places.search import Candidates
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.places.evidence import ACCEPTED_SCORE, TOLERANCE, lead_over_rivals, score_of
 from skyseam.services.places.indices import Index, bhattacharyya
 from skyseam.services.places.learning import Pairs, learn_weights

@@ -8,10 +8,10 @@ from typing import IO
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
+from skyseam.services.files.atomic import sync_folder, writing
 from skyseam.services.files.limits import MAX_FILE_BYTES
-from skyseam.services.files.whole import sync_folder, writing
 from skyseam.services.places.alignment import lengths
 from skyseam.services.places.descriptors import Description
 from skyseam.services.places.features import FRAMES, kind_of

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.places.indices import INDICES, best_weights, rating
 from skyseam.services.places.learning import Pairs, guessed_statistics, labelled_statistics, learn_weights
 from skyseam.services.places.matching import Settings, choose_places, compare_traversal

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers, run_batch
 from skyseam.services.files.images import list_images
 from skyseam.services.files.limits import check_file_size

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.optics.panorama import Panorama
 from skyseam.services.places.compass import has_landmarks, rotation_between
 from skyseam.services.places.descriptors import Description, describe_panorama

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.places.descriptors import Description
 from skyseam.services.places.features import Feature
 from skyseam.services.places.place_map import PlaceMap

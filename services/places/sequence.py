@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.places.alignment import best_shift
 from skyseam.services.places.place_map import PlaceMap
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, column_azimuths_deg
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array, column_azimuths_deg
+from skyseam.base.errors import InputError
 from skyseam.services.files.images import read_image
 from skyseam.services.files.tables import read_table
 from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.units import DAY_S
-from skyseam.services.files.text import iso_time
+from skyseam.base.text import iso_time
+from skyseam.base.units import DAY_S
 
 MOST_ROWS = 300
 PHONE_CHARACTERS = 38

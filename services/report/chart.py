@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.units import DAY_S
+from skyseam.base.arrays import Array
+from skyseam.base.units import DAY_S
 from skyseam.services.files.images import encode_image
 
 SIDE = 2000  # of the SVG's square of coordinates

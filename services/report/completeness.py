@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from skyseam.drivers.units import DAY_S
+from skyseam.base.units import DAY_S
 from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, when
 from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.report.parts import Part

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import known_median, wrap_deg
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import known_median, wrap_deg
+from skyseam.base.errors import InputError
 from skyseam.services.bearing.align import align
 from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.legs import find_gaps, find_legs

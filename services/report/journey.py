@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.bearing.plane import Plane, cartesian_m, geodetic_deg
 from skyseam.services.bearing.rows import MAX_STEP_S, Bearings
 from skyseam.services.report.blocks import MOST_ROWS, Table, direction, when

@@ -7,9 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers
-from skyseam.services.files.whole import writing
+from skyseam.services.files.atomic import writing
 from skyseam.services.report.blocks import Note, Section, counted, when
 from skyseam.services.report.chart import SIDE
 from skyseam.services.report.completeness import completeness_section

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.report.chart import Axis
 from skyseam.services.store.period import Period
 from skyseam.services.store.reader import DataFolder

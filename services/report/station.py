@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.horizon.combine import Horizon, NoHorizon, find_horizon
 from skyseam.services.horizon.picture import azimuth_ticks
 from skyseam.services.horizon.series import Series, quantiles

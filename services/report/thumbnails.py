@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.hdr import Hdr
 from skyseam.services.hdr.preview import preview
 from skyseam.services.store.portable import PortableCapture

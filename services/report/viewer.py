@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers, run_batch
 from skyseam.services.horizon.series import at_columns, spread_evenly
 from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 FEWEST_ACROSS = 4
 WIDER_WEIGHT = 0.05  # of each coarser level in `extend`, so that it counts only where the finer one is empty

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 PASSES = 2
 DAMPING = 0.7  # on a grid, evidence comes round again and would be counted twice

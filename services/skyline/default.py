@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.skyline.cells import Cells, lowest
 from skyseam.services.skyline.cues import measure
 from skyseam.services.skyline.pixels import sky_pixels

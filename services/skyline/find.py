@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.optics.panorama import Panorama
 from skyseam.services.skyline.flags import doubts
 from skyseam.services.skyline.method import Default, Method

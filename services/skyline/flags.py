@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.skyline.cells import highest, lowest, rank
 from skyseam.services.skyline.profile import Profile
 from skyseam.services.skyline.view import View

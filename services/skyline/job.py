@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array, column_azimuths_deg
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array, column_azimuths_deg
+from skyseam.base.errors import InputError
 from skyseam.services.batch import Row
 from skyseam.services.files.csv_out import write_table
 from skyseam.services.files.images import read_image, read_mask, write_image

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.skyline import separators
 from skyseam.services.skyline.default import default_sky
 from skyseam.services.skyline.thresholds import PAPER_LAMBDA, PAPER_SEGMENTS, local_sky, to_levels

@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.files.images import read_image
 from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
 from skyseam.services.skyline.cells import rank

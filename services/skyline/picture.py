@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.optics.panorama import Panorama
 from skyseam.services.skyline.cells import highest, rank
 from skyseam.services.skyline.find import CONFIDENT, Skyline

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.skyline.cells import highest, lowest
 from skyseam.services.skyline.cues import Cues
 from skyseam.services.skyline.holes import Departure, departure_from, find_holes

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.skyline.cells import highest, joined
 from skyseam.services.skyline.view import View
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array, azimuth_deg, column_azimuths_deg
+from skyseam.base.arrays import Array, azimuth_deg, column_azimuths_deg
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.automatic import self_calibrate
 from skyseam.services.optics.calibration import Calibration

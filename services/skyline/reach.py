@@ -6,7 +6,7 @@ Costs are in log irradiance, like the edges that they add up.
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.skyline.cells import rank
 from skyseam.services.skyline.cues import Cues
 

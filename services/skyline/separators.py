@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
+from skyseam.services.files.atomic import write_bytes
 from skyseam.services.files.limits import check_file_size
-from skyseam.services.files.whole import write_bytes
 from skyseam.services.skyline.thresholds import LEVELS, local_sky, to_levels
 from skyseam.services.skyline.view import View
 

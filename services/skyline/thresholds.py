@@ -5,7 +5,7 @@ A threshold is in bins, where bin k holds the levels from k - 0.5 to k + 0.5. Sk
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 LEVELS = 256
 PAPER_SEGMENTS = 13

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 
 CATALOGUE = "catalogue.sqlite"
 RECORDED = (CATALOGUE, "captures", "nmea", "calibrations", "editions")  # what a data folder holds

@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.files.images import encode_image
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.skyline.find import Skyline

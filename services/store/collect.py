@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from skyseam.drivers.errors import InputError, describe
-from skyseam.services.files.whole import PARTIAL_PREFIX, writing
+from skyseam.base.errors import InputError, describe
+from skyseam.services.files.atomic import PARTIAL_PREFIX, writing
 from skyseam.services.store.catalogue import CATALOGUE, ORIGINAL, insert, is_data_folder, reading
 from skyseam.services.store.lock import LOCK, is_locked
 from skyseam.services.store.stored import damage

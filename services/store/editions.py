@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.batch import Outcome, Workers, run_batch
 from skyseam.services.optics.automatic import self_calibrate
 from skyseam.services.optics.calibration import Calibration

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.files.csv_out import Columns, iso_times, write_chunks, write_table
 from skyseam.services.store.reader import DataFolder, StoredSkyline
 

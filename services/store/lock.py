@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
-from skyseam.drivers.errors import SkyseamError
+from skyseam.base.errors import SkyseamError
 
 LOCK = "daemon.lock"
 

@@ -5,8 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from skyseam.services.files.text import iso_time
-from skyseam.services.files.whole import sync_folder
+from skyseam.base.text import iso_time
+from skyseam.services.files.atomic import sync_folder
 from skyseam.services.store.records import Received
 from skyseam.services.store.stored import NMEA, StoredFile, make_folder
 

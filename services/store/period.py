@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 FAR_S = 1e15
 

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, column_azimuths_deg
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array, column_azimuths_deg
+from skyseam.base.errors import InputError
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.files.images import read_image
 from skyseam.services.hdr import Hdr

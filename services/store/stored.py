@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from skyseam.services.files.whole import sync_folder, write_bytes
+from skyseam.services.files.atomic import sync_folder, write_bytes
 from skyseam.services.store.catalogue import insert
 
 NMEA = "nmea-"  # then the receiver's role

@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from skyseam.drivers.units import DAY_S
+from skyseam.base.units import DAY_S
 from skyseam.services.store.catalogue import CATALOGUE, ORIGINAL
 
 LEAST_RECORDING_S = 60.0  # before a rate is worth giving

@@ -6,10 +6,10 @@ import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from skyseam.drivers.errors import InputError
-from skyseam.drivers.units import DAY_S
-from skyseam.services.files.text import iso_time
-from skyseam.services.files.whole import PARTIAL_PREFIX, sync_folder
+from skyseam.base.errors import InputError
+from skyseam.base.text import iso_time
+from skyseam.base.units import DAY_S
+from skyseam.services.files.atomic import PARTIAL_PREFIX, sync_folder
 from skyseam.services.store.catalogue import CATALOGUE, CLOCKED_TABLES, ORIGINAL, insert, open_for_writing
 from skyseam.services.store.lock import take_lock
 from skyseam.services.store.nmea_log import NmeaLogs

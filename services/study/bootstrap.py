@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 STARS = {"***": 99.9, "**": 99.0, "*": 95.0}  # two-sided confidence, in percent
 DRAWS_AT_ONCE = 200_000

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.files.images import write_image
 from skyseam.services.hdr.preview import preview
 from skyseam.services.skyline.method import Default

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.files.tables import Table, read_table
 from skyseam.services.files.times import TimeHints
 from skyseam.services.study.items import Item, hour_of, name_key

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.files.figures import new_figure
 from skyseam.services.skyline.separators import LinearSeparator
 from skyseam.services.skyline.thresholds import LEVELS

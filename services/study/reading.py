@@ -10,8 +10,8 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError, SkyseamError, describe
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError, SkyseamError, describe
 from skyseam.services.batch import Workers, run_batch
 from skyseam.services.files.images import read_image
 from skyseam.services.skyline.find import panorama_view

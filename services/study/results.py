@@ -4,9 +4,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from skyseam.services.files.atomic import PARTIAL_PREFIX
 from skyseam.services.files.csv_out import write_chunks, write_rows
 from skyseam.services.files.figures import save_figure
-from skyseam.services.files.whole import PARTIAL_PREFIX
 from skyseam.services.skyline.separators import save_separator
 from skyseam.services.study import plots, tables
 from skyseam.services.study.labels import file_stem

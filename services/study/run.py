@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError, SkyseamError, describe
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError, SkyseamError, describe
 from skyseam.services.batch import Workers
 from skyseam.services.skyline.separators import LocalSeparator, Scale
 from skyseam.services.skyline.thresholds import PAPER_SEGMENTS

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.skyline.separators import Scale
 from skyseam.services.skyline.thresholds import LEVELS
 from skyseam.services.study.reading import GROUND, IGNORED, SKY, Picture

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.skyline.method import Default
 from skyseam.services.skyline.separators import LocalSeparator, Scale
 from skyseam.services.skyline.thresholds import LEVELS, PAPER_LAMBDA, blend, normal_approximation, segment_histograms

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.skyline.separators import Scale, projected_levels
 from skyseam.services.skyline.thresholds import LEVELS, PAPER_LAMBDA, normal_approximation
 from skyseam.services.study.reading import GROUND, IGNORED, SKY, Picture

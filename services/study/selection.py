@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.study import labels
 from skyseam.services.study.items import Finder, Item
 from skyseam.services.study.run import ALL

@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.drivers.bracket import take_bracket
 from skyseam.drivers.sim.camera import SimCamera
 from skyseam.drivers.sim.grid import Grid

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.study.bootstrap import resampled_means, significance
 from skyseam.services.study.labels import SUN_STATES
 from skyseam.services.study.reading import GROUND, SKY

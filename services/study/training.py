@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.skyline.separators import LinearSeparator, MaskSeparator, Scale, project
 from skyseam.services.skyline.thresholds import LEVELS
 

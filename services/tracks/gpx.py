@@ -5,7 +5,7 @@ from xml.parsers import expat
 
 import numpy as np
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.files.tables import Table
 from skyseam.services.tracks.log import Choices, Log, settle_speed_unit
 from skyseam.services.tracks.track import Track

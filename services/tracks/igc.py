@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
-from skyseam.drivers.units import DAY_S
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
+from skyseam.base.units import DAY_S
 from skyseam.services.tracks.log import Choices, Log, midnight_s, past_midnights
 from skyseam.services.tracks.track import Track
 

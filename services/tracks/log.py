@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, time
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, direction
-from skyseam.drivers.units import DAY_S, KNOT_MPS
+from skyseam.base.arrays import Array, direction
+from skyseam.base.units import DAY_S, KNOT_MPS
 from skyseam.services.files.times import NO_HINTS, TimeHints
 from skyseam.services.tracks.track import Track
 

@@ -12,9 +12,9 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
-from skyseam.drivers.units import DAY_S
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
+from skyseam.base.units import DAY_S
 from skyseam.services.files.images import list_images
 from skyseam.services.files.times import NO_HINTS, BadCell, TimeHints, parse_times
 from skyseam.services.tracks.log import SPEED_UNITS_MPS, Choices, Log

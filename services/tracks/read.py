@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
+from skyseam.base.text import iso_time
+from skyseam.base.units import DAY_S
 from skyseam.drivers.nmea import Decoder
-from skyseam.drivers.units import DAY_S
 from skyseam.services.files.limits import check_file_size
-from skyseam.services.files.text import iso_time
 from skyseam.services.files.times import NO_HINTS, TimeHints
 from skyseam.services.tracks.gpx import read_gpx
 from skyseam.services.tracks.igc import read_igc

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Self
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

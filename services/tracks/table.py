@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.files.tables import HeaderError, Table, column_name, read_table
 from skyseam.services.files.times import NO_HINTS, TimeHints, is_empty
 from skyseam.services.tracks.log import SPEED_UNITS_MPS, Choices, Log, past_midnights, settle_speed_unit

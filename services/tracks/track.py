@@ -7,7 +7,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, wrap_deg
+from skyseam.base.arrays import Array, wrap_deg
 from skyseam.drivers.nmea import Decoder, Fix
 from skyseam.services.tracks.series import Series
 

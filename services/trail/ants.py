@@ -6,7 +6,7 @@ are flat, and random numbers come from a generator written here. The two swarms'
 
 from typing import TypeAlias
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.grid import COLUMNS, ROWS
 
 Flat: TypeAlias = Array | list[float]

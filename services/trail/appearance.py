@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.cues import BRIGHTNESS, GREENNESS, NAMES, RIDGE, UPRIGHTNESS, WARMTH, Cues
 from skyseam.services.trail.grid import grown, spanned
 

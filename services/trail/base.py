@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.grid import COLUMNS, ROWS
 from skyseam.services.trail.motion import Motion
 from skyseam.services.trail.result import Trail, View

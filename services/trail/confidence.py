@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.appearance import Sample, verge_of
 from skyseam.services.trail.conspicuity import USUAL_LOOK
 from skyseam.services.trail.cues import USUAL_SPREAD, Cues

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.cues import NAMES, NEAR, RIDGE, Cues
 from skyseam.services.trail.grid import COLUMNS, blur, halve
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.grid import COLUMNS, ROWS, blur, halve, to_grid
 
 NAMES = ("brightness", "greenness", "warmth", "saturation", "roughness", "mottling", "uprightness")

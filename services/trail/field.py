@@ -5,7 +5,7 @@ import functools
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.grid import COLUMNS, ROWS, heaviest_blob
 
 LEAK, LATERAL_GAIN, INPUT_GAIN = 2.0, 2.5, 8.0  # a, b, c

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 
 COLUMNS, ROWS = 80, 60
 WORK_SIZE = (4 * COLUMNS, 4 * ROWS)

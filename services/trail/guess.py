@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.appearance import Appearance, learn, shadows
 from skyseam.services.trail.confidence import CERTAIN, log_odds_of_trail
 from skyseam.services.trail.conspicuity import conspicuity

@@ -5,7 +5,7 @@ import functools
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.drivers.protocols import Frame, SensorInfo
 from skyseam.services.trail.grid import WORK_SIZE
 

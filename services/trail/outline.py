@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.grid import COLUMNS
 
 # Costs are in units of evidence, for each cell that an edge moves from one row to the next.

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail import field, saliency
 from skyseam.services.trail.base import Tracker
 from skyseam.services.trail.grid import COLUMNS, to_grid, work_image

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.trail.grid import COLUMNS, ROWS, blur
 
 AIM_FRACTION = 0.6  # of the way up the visible trail, when distances are unknown

@@ -10,8 +10,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.batch import Outcome, Row, Workers, run_batch
 from skyseam.services.files.csv_out import write_rows
 from skyseam.services.files.images import read_mask, write_image

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.grid import COLUMNS, ROWS, stretch
 
 LEVELS = 9

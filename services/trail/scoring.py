@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.files.images import list_images
 from skyseam.services.trail.grid import COLUMNS, ROWS
 from skyseam.services.trail.result import Trail

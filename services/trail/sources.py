@@ -9,8 +9,8 @@ from pathlib import Path
 
 import cv2
 
-from skyseam.drivers.arrays import Array
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import Array
+from skyseam.base.errors import InputError
 from skyseam.services.files.images import eight_bit, list_images, read_image, refuse_same_stems
 
 VIDEO_SUFFIXES = frozenset(

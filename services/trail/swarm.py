@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import cv2
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail import ants
 
 FIELD_SHARE = 0.1  # lambda: how much of the neural field the ants find as pheromone

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array
+from skyseam.base.arrays import Array
 from skyseam.services.trail.base import Tracker
 from skyseam.services.trail.confidence import CERTAIN
 from skyseam.services.trail.conspicuity import USUAL_LOOK, as_strong_as_usual, trail_looks

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from skyseam.drivers.errors import InputError, SkyseamError
+from skyseam.base.errors import InputError, SkyseamError
 from skyseam.services.batch import Workers, run_batch, run_resumable
 from skyseam.services.extras import needs_extra
+from skyseam.services.files.atomic import writing
 from skyseam.services.files.csv_out import write_table
 from skyseam.services.files.images import list_images, read_image, refuse_same_stems
-from skyseam.services.files.whole import writing
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

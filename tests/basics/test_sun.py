@@ -5,8 +5,8 @@ import pytest
 from astral import Observer
 from astral.sun import zenith_and_azimuth
 
-from skyseam.drivers.arrays import angles_deg, direction, wrap_deg
-from skyseam.drivers.sun import sun_position
+from skyseam.base.arrays import angles_deg, direction, wrap_deg
+from skyseam.base.sun import sun_position
 
 
 def test_the_worked_example_of_nrels_solar_position_algorithm():

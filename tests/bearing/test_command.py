@@ -11,7 +11,7 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 from recordings import record, unix
 
-from skyseam.drivers.arrays import wrap_deg
+from skyseam.base.arrays import wrap_deg
 from skyseam.services.bearing.align import align
 from skyseam.services.bearing.picture import alignment_figure
 from skyseam.services.files.csv_out import write_table

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
 
-from skyseam.drivers.arrays import wrap_deg
+from skyseam.base.arrays import wrap_deg
 from skyseam.services.bearing.banded import Factored, add_rows
 from skyseam.services.bearing.kalman import transition
 from skyseam.services.bearing.plane import Plane, azimuth_of, cartesian_m, geodetic_deg

@@ -10,7 +10,7 @@ from bearing_flights import START_S, Arrival, Flight, arrivals, as_bearings, par
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skyseam.drivers.arrays import wrap_deg
+from skyseam.base.arrays import wrap_deg
 from skyseam.drivers.nmea import Decoder, Fix
 from skyseam.drivers.nmea_out import rmc
 from skyseam.drivers.sim import journeys, receiver

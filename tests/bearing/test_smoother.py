@@ -6,8 +6,8 @@ from bearing_flights import GEOD, START_S, SURVEY, Flight, parked, rms_deg
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from skyseam.drivers.arrays import wrap_deg
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import wrap_deg
+from skyseam.base.errors import InputError
 from skyseam.services.bearing.align import align
 from skyseam.services.bearing.wind import Wind
 from skyseam.services.tracks.track import Track

@@ -6,7 +6,7 @@ from recordings import fault, simulated_config, unix
 from skyseam.device.assembly import Assembly
 from skyseam.device.checking import check_idle
 from skyseam.device.daemon.camera_process import InlineHost
-from skyseam.device.daemon.fast import boot
+from skyseam.device.daemon.simulated_time import boot
 from skyseam.drivers.sim.camera import Lens
 from skyseam.drivers.sim.time import run_fast
 

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from skyseam.base.errors import InputError
 from skyseam.device.config import edit
 from skyseam.device.config.load import load_config
 from skyseam.device.config.locate import data_folder
 from skyseam.device.config.schema import Config
-from skyseam.drivers.errors import InputError
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from recordings import fault, play, record, rows, unix
 
+from skyseam.base.errors import DeviceFault, InputError
 from skyseam.device.daemon import backlog
 from skyseam.device.daemon.requests import Requests
 from skyseam.drivers.disk import LocalDisk
-from skyseam.drivers.errors import DeviceFault, InputError
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude
 from skyseam.services.store.reader import DataFolder

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from recordings import fault, play, record, rows, unix
 
+from skyseam.base.arrays import wrap_deg
 from skyseam.device.daemon.requests import Requests
 from skyseam.device.wording import status_lines
-from skyseam.drivers.arrays import wrap_deg
 from skyseam.drivers.nmea import Decoder
 from skyseam.drivers.sim.forward import true_steering_deg
 from skyseam.drivers.sim.receiver import OUTSIDE, nmea_log

@@ -10,10 +10,10 @@ from dataclasses import replace
 import pytest
 from recordings import fault, play, record, rows
 
+from skyseam.base.errors import DeviceFault, InputError
 from skyseam.device.daemon import navigation
 from skyseam.device.daemon.requests import Requests
 from skyseam.drivers.disk import not_mounted
-from skyseam.drivers.errors import DeviceFault, InputError
 from skyseam.drivers.nmea_out import rmc
 from skyseam.drivers.sim.camera import Lens
 from skyseam.services.optics.mirror import Attitude

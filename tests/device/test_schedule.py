@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from recordings import fault, play, record, rows, unix
 
+from skyseam.base.sun import sun_position
 from skyseam.device.daemon.requests import Requests
-from skyseam.drivers.sun import sun_position
 from skyseam.services.store.reader import DataFolder
 
 START = "2026-06-21T09:58:00Z"

@@ -17,11 +17,11 @@ import pytest
 from hung_camera import HungCamera
 from recordings import rows
 
+from skyseam.base.errors import DeviceFault
 from skyseam.device import control
 from skyseam.device.console.shell import Shell
 from skyseam.device.daemon import service
 from skyseam.device.daemon.camera_process import ProcessHost
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.nmea_out import rmc
 
 SKYSEAM = Path(sys.executable).with_name("skyseam")

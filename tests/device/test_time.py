@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from recordings import play, record, rows, simulated_config, unix
 
-from skyseam.device.daemon.fast import boot, running
+from skyseam.base.errors import InputError
 from skyseam.device.daemon.requests import Requests
+from skyseam.device.daemon.simulated_time import boot, running
 from skyseam.device.daemon.timekeeper import Timekeeper
-from skyseam.drivers.errors import InputError
 from skyseam.drivers.nmea import Fix
 from skyseam.drivers.sim.time import SimClock, run_fast
 from skyseam.services.store.reader import DataFolder

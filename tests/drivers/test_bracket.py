@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers.bracket import take_bracket
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.protocols import Frame, SensorInfo
 from skyseam.drivers.sim.time import SimClock
 

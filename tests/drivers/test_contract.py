@@ -14,10 +14,10 @@ import pytest
 import simulated_libcamera
 from simulated_gpio import Pins
 
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers.board import PiBoard
 from skyseam.drivers.bracket import MAX_LAG_FRAMES, take_bracket
 from skyseam.drivers.clock import SystemClock
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.gpio_panel import GpioPanel
 from skyseam.drivers.gpsd_link import GpsdLink
 from skyseam.drivers.nmea import Decoder

@@ -3,8 +3,8 @@ import socket
 
 import pytest
 
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers import gpsd_link
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.gpsd_link import GpsdLink
 from skyseam.drivers.nmea import Decoder
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from simulated_libcamera import Camera, Mode
 
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers import pi_camera as driver
 from skyseam.drivers.bracket import take_bracket
 from skyseam.drivers.clock import SystemClock
-from skyseam.drivers.errors import DeviceFault
 
 CAM0, CAM1 = "/base/axi/pcie@120000/rp1/i2c@88000/imx296@1a", "/base/axi/pcie@120000/rp1/i2c@80000/imx219@10"
 LADDER_S = [0.000125 * 2**step for step in range(11)]

@@ -8,7 +8,7 @@ import termios
 import pytest
 import serial
 
-from skyseam.drivers.errors import DeviceFault
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers.serial_link import SerialLink
 
 

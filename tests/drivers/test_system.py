@@ -11,10 +11,10 @@ from types import SimpleNamespace
 import pytest
 from simulated_gpio import Pins
 
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers import clock as clock_driver
 from skyseam.drivers import gpio_panel
 from skyseam.drivers.board import PiBoard
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.notify import Notifier
 from skyseam.drivers.pps import PpsPulses
 from skyseam.drivers.protocols import BoardHealth

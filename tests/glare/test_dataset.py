@@ -7,7 +7,7 @@ import pytest
 from glare_scenes import AUGUST_S, GULF, sea_picture, write_era5
 from PIL import Image
 
-from skyseam.drivers.arrays import wrap_deg
+from skyseam.base.arrays import wrap_deg
 from skyseam.drivers.sim.journeys import Site, survey_flight
 from skyseam.services.files.csv_out import write_table
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from glare_scenes import AUGUST_S, write_era5
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.glare.era5 import sample_era5
 from skyseam.services.glare.land import over_land
 from skyseam.services.glare.weather import cover_above, weather_columns

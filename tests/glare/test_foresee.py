@@ -9,7 +9,7 @@ from glare_scenes import AUGUST_S, GULF
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skyseam.drivers.arrays import direction, wrap_deg
+from skyseam.base.arrays import direction, wrap_deg
 from skyseam.services.glare import glint
 from skyseam.services.glare.foresee import Mount, Views, foresee, glare_ahead, glare_level, mounted_views
 

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyproj import Geod
 
-from skyseam.drivers.arrays import wrap_deg
-from skyseam.drivers.errors import InputError
-from skyseam.drivers.sun import sun_position
+from skyseam.base.arrays import wrap_deg
+from skyseam.base.errors import InputError
+from skyseam.base.sun import sun_position
 from skyseam.services.glare import planner
 from skyseam.services.glare.foresee import Mount, glare_ahead
 from skyseam.services.glare.survey import read_survey

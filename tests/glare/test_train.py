@@ -8,7 +8,7 @@ from glare_scenes import AUGUST_S, GULF, labelled_views, sea_picture
 
 pytest.importorskip("sklearn")
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.files.times import NO_HINTS
 from skyseam.services.glare import learners, training
 from skyseam.services.glare.examples import UNLABELLED, read_examples

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from raw_frames import BLACK, LADDER_S, WHITE, as_frames, expose, info_of, ramp, rms
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.hdr import SensorCalibration, fuse, fuse_bracket
 from skyseam.services.hdr.bayer import keep_colour
 

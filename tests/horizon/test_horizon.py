@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from recordings import record
 from written_skylines import ALIGNED, AZIMUTH_DEG, JUNE_UTC_S, RELATIVE, SLOT_S, hills, noisy, write_skylines
 
-from skyseam.drivers.arrays import wrap_deg
+from skyseam.base.arrays import wrap_deg
 from skyseam.services.horizon.combine import find_horizon
 from skyseam.services.horizon.motion import fit_motion
 from skyseam.services.horizon.series import quantiles

@@ -8,15 +8,15 @@ from recordings import record
 from ring_scenes import misregistration_px
 from sim_captures import MIDNIGHT_S, Eye, ring_error_px, true_mirror, true_registration
 
+from skyseam.base.arrays import wrap_deg
+from skyseam.base.text import iso_time
 from skyseam.device.cli import skyseam
 from skyseam.device.commands.calibrate.session import Session
-from skyseam.drivers.arrays import wrap_deg
 from skyseam.drivers.sim.camera import Lens
 from skyseam.drivers.sim.rig import Rig
 from skyseam.drivers.sim.sensor import IMX296
 from skyseam.drivers.sim.world import World
 from skyseam.services.files.images import read_image, write_image
-from skyseam.services.files.text import iso_time
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.store.reader import DataFolder
 

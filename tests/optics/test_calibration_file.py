@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from raw_frames import info_of
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude, Mirror
 from skyseam.services.optics.similarity import Registration

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ring_scenes import registration_about, ring_hdr, skyline_deg
 
-from skyseam.drivers.arrays import angles_deg, column_azimuths_deg, direction, wrap_deg
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import angles_deg, column_azimuths_deg, direction, wrap_deg
+from skyseam.base.errors import InputError
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude, Mirror

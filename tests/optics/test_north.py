@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from sim_captures import MIDNIGHT_S, Eye, true_mirror
 
-from skyseam.drivers.arrays import direction
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import direction
+from skyseam.base.errors import InputError
+from skyseam.base.sun import sun_position
 from skyseam.drivers.sim.rig import Rig
 from skyseam.drivers.sim.world import World
-from skyseam.drivers.sun import sun_position
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude
 from skyseam.services.optics.north import find_sun, fit_landmarks, fit_sun_path

@@ -4,7 +4,7 @@ import pytest
 from ring_scenes import misregistration_px, registration_about, ring_hdr
 from sim_captures import Eye, ring_error_px, true_mirror, true_registration
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.drivers.sim.camera import Lens
 from skyseam.drivers.sim.rig import Rig
 from skyseam.drivers.sim.world import World

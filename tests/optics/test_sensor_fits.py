@@ -4,7 +4,7 @@ from raw_frames import BLACK, as_frames, expose, info_of, ramp, rms
 from ring_scenes import ring_hdr
 from sim_captures import Eye
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.drivers.sim.rig import Rig
 from skyseam.drivers.sim.world import World
 from skyseam.services.hdr import SensorCalibration, fuse_bracket

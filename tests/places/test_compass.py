@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from place_scenes import skyline
 
-from skyseam.drivers.arrays import column_azimuths_deg, wrap_deg
+from skyseam.base.arrays import column_azimuths_deg, wrap_deg
 from skyseam.services.places.compass import Rotation, resampled, rotation_between, signature
 
 AZIMUTH = np.radians(column_azimuths_deg(360))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from place_scenes import frame, panorama, skyline, write_frames
 
-from skyseam.drivers.arrays import column_azimuths_deg
+from skyseam.base.arrays import column_azimuths_deg
 from skyseam.services.files.csv_out import write_table
 
 PLACES = 16

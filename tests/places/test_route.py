@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from place_scenes import frame, map_of, panorama, skyline
 
-from skyseam.drivers.arrays import wrap_deg
-from skyseam.drivers.errors import InputError
+from skyseam.base.arrays import wrap_deg
+from skyseam.base.errors import InputError
 from skyseam.drivers.sim.grid import Grid
 from skyseam.drivers.sim.journeys import Site, route
 from skyseam.drivers.sim.world import World

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from recordings import play, record
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skyseam.drivers.arrays import wrap_deg
-from skyseam.drivers.errors import DeviceFault
+from skyseam.base.arrays import wrap_deg
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers.sim.camera import Lens, SimCamera
 from skyseam.drivers.sim.faults import Fault, Faults
 from skyseam.drivers.sim.forward import SimForwardCamera, true_steering_deg

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Geod
 
+from skyseam.base.arrays import azimuth_deg, wrap_deg
+from skyseam.base.errors import DeviceFault
 from skyseam.drivers import nmea_out
-from skyseam.drivers.arrays import azimuth_deg, wrap_deg
-from skyseam.drivers.errors import DeviceFault
 from skyseam.drivers.sim.faults import Fault, Faults
 from skyseam.drivers.sim.journeys import Site, parked, route, survey_flight
 from skyseam.drivers.sim.receiver import INSIDE, OUTSIDE, SimReceiver, nmea_log

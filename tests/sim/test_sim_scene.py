@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from skyseam.drivers.arrays import wrap_deg
-from skyseam.drivers.errors import DeviceFault, InputError
+from skyseam.base.arrays import wrap_deg
+from skyseam.base.errors import DeviceFault, InputError
 from skyseam.drivers.sim.grid import Grid
 from skyseam.drivers.sim.journeys import Site, route
 from skyseam.drivers.sim.photograph import Photograph

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sky_scenes import STRIP, hills_deg, landscape, panorama_of, right_share
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.skyline.find import find_skyline
 from skyseam.services.skyline.method import Segmented, make_method
 from skyseam.services.skyline.separators import LinearSeparator, LocalSeparator, MaskSeparator, Scale, save_separator

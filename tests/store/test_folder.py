@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from recordings import play, record
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.hdr import fuse
 from skyseam.services.store.codec import decode_log_image, encode_log_image
 from skyseam.services.store.reader import DataFolder

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.drivers.nmea_out import gga, rmc, sentence
 from skyseam.services.files.times import TimeHints
 from skyseam.services.tracks.log import Choices

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.files.times import TimeHints
 from skyseam.services.tracks.log import Choices
 from skyseam.services.tracks.photos import photo_times

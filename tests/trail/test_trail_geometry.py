@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.trail.grid import COLUMNS, ROWS
 from skyseam.services.trail.outline import outline
 from skyseam.services.trail.result import Branch, Trail, View

@@ -22,7 +22,7 @@ from bench.trail_scenes import (
     TARMAC,
     Scene,
 )
-from skyseam.drivers.errors import InputError
+from skyseam.base.errors import InputError
 from skyseam.services.trail.result import View
 from skyseam.services.trail.scoring import score
 from skyseam.services.trail.tracker import TrailTracker

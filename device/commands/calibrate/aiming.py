@@ -7,9 +7,9 @@ from itertools import count, islice
 import click
 import numpy as np
 
+from skyseam.base.errors import InputError
 from skyseam.device.commands.calibrate.session import Session, step_options
 from skyseam.device.commands.common import Summary, command
-from skyseam.drivers.errors import InputError
 from skyseam.services.files.figures import save_figure
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.focus import focus_score

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
+from skyseam.base.errors import InputError, SkyseamError
+from skyseam.base.text import printable
 from skyseam.device.commands.calibrate.aiming import watch_focus
 from skyseam.device.commands.calibrate.session import Session, out_option
 from skyseam.device.commands.common import EXISTING_FILE, Summary, command, summary_lines
 from skyseam.device.commands.options import rig_options
 from skyseam.device.config.schema import Config
-from skyseam.drivers.errors import InputError, SkyseamError
-from skyseam.services.files.text import printable
 from skyseam.services.optics import steps
 from skyseam.services.optics.calibration import Calibration
 

@@ -10,15 +10,16 @@ from typing import Any
 
 import click
 
+from skyseam.base.devices import BANDS
+from skyseam.base.units import SOLAR_S_PER_DEG
 from skyseam.device.assembly import Assembly
 from skyseam.device.commands.common import EXISTING, NEW_FILE, Summary
 from skyseam.device.commands.options import rig_options
 from skyseam.device.config.schema import Config
 from skyseam.drivers.protocols import Camera
 from skyseam.drivers.sim.camera import SimCamera
-from skyseam.drivers.units import SOLAR_S_PER_DEG
 from skyseam.services.files.figures import save_figure
-from skyseam.services.optics.calibration import BANDS, Calibration
+from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.sources import Cover, FileSource, LiveSource, Source
 from skyseam.services.optics.steps import Sources, Step
 

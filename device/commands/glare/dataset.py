@@ -57,11 +57,11 @@ def dataset(
     Each row has the camera's view, the sun, the weather and the image's own features. Images over land or in a GPS
     gap are left out.
     """
+    from skyseam.base.text import iso_time
     from skyseam.services.bearing.align import align
     from skyseam.services.bearing.sources import read_tracks
     from skyseam.services.files.csv_out import write_table
     from skyseam.services.files.images import list_images
-    from skyseam.services.files.text import iso_time
     from skyseam.services.glare import dataset as builder
     from skyseam.services.glare.features import IMAGE_FEATURES
     from skyseam.services.tracks.photos import photo_times

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import click
 import numpy as np
 
+from skyseam.base.errors import InputError
+from skyseam.base.units import DAY_S
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FILE, Summary, command
 from skyseam.device.commands.glare.shared import cloud_option, config_option, model_option, read_mounts
 from skyseam.device.commands.options import time_zone
-from skyseam.drivers.errors import InputError
-from skyseam.drivers.units import DAY_S
 from skyseam.services.bearing.wind import Wind
 from skyseam.services.glare.foresee import foresee
 
@@ -68,8 +68,8 @@ def plan(
     SURVEY is GeoJSON or GPX. Lines keep their places, and the start and each leg's direction are chosen. Over an area
     the lines' orientation is chosen too.
     """
+    from skyseam.services.files.atomic import write_bytes
     from skyseam.services.files.figures import save_figure
-    from skyseam.services.files.whole import write_bytes
     from skyseam.services.glare import planner
     from skyseam.services.glare.model import load_predictor
     from skyseam.services.glare.plan_out import plan_figure, plan_gpx

@@ -55,8 +55,8 @@ def train(
     TABLES come from 'skyseam glare dataset', or are any views with a label column: none, intermediate and severe; or
     none, light, moderate and severe; or none and glare. Rows with no label are given pseudo-labels.
     """
+    from skyseam.services.files.atomic import write_bytes
     from skyseam.services.files.figures import encode_figure
-    from skyseam.services.files.whole import write_bytes
     from skyseam.services.glare import explain, training
     from skyseam.services.glare.examples import UNLABELLED, read_examples
     from skyseam.services.glare.model import save_model

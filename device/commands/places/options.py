@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
+from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, Summary, progress
 from skyseam.device.commands.options import worker_options
-from skyseam.drivers.errors import InputError
 from skyseam.services.batch import Workers
 from skyseam.services.places.evidence import TOLERANCE
 from skyseam.services.places.indices import INDICES, Index, alpha_divergence

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skyseam.drivers.arrays import Array, azimuth_deg
+from skyseam.base.arrays import Array, azimuth_deg
 
 J2000_UTC_S = 946_728_000.0
 
