@@ -31,7 +31,7 @@ from skyseam.services.bearing.picture import alignment_figure
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.bearing.shots import Shots, tag_photos
 from skyseam.services.bearing.sources import read_tracks
-from skyseam.services.bearing.wind import Wind
+from skyseam.services.bearing.wind import Wind, given_wind
 from skyseam.services.files.figures import save_figure
 from skyseam.services.files.times import TimeHints
 from skyseam.services.store.catalogue import is_data_folder
@@ -151,9 +151,7 @@ class _Setup:
         """Flags come first, then the config that is named, or else the one that a data folder was recorded with."""
         config = _config(outside, config_file)
         mounts_deg = dict(mount) or {each["name"]: each["azimuth_deg"] for each in config.get("mounts", ())}
-        flight = config.get("flight", {})
-        if wind is None and None not in (given := (flight.get("wind_speed_mps"), flight.get("wind_from_deg"))):
-            wind = Wind(*given)
+        wind = wind or given_wind(config.get("flight", {}))
         return cls(mounts_deg, wind, flying_speed_mps or (math.inf if config.get("mode") == "route" else FLYING_MPS))
 
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import click
 
 from skyseam.base.text import printable
+from skyseam.services.files.atomic import OverwriteError, refuse_to_overwrite
 from skyseam.services.files.kinds import is_image
 from skyseam.services.store.catalogue import RECORDED, is_data_folder
 
@@ -39,10 +40,13 @@ def command(
         @functools.wraps(function)
         def run(as_json: bool, **arguments: Any) -> None:
             context = click.get_current_context()
-            _refuse_what_is_no_number(context)
-            _refuse_to_overwrite_input(context)
-            _refuse_what_cannot_be_written(context)
-            summary = function(**arguments)
+            _refuse_nan(context)
+            try:
+                _refuse_unsafe_outputs(context)
+                _refuse_unwritable_outputs(context)
+                summary = function(**arguments)
+            except OverwriteError as error:
+                raise click.UsageError(str(error)) from None
             if outputs := [path for path in _outputs(context) if path.exists()]:
                 summary.setdefault("wrote", outputs)
             summary = _plain(summary)
@@ -140,8 +144,8 @@ def _epilog(example: str) -> str:
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in example.splitlines())
 
 
-def _refuse_what_is_no_number(context: click.Context) -> None:
-    """click takes "nan" for a number, and in range."""
+def _refuse_nan(context: click.Context) -> None:
+    """click accepts "nan" as a float, even in a FloatRange."""
     for parameter in context.command.params:
         value = context.params.get(parameter.name or "")
         if any(
@@ -156,16 +160,16 @@ def _given(context: click.Context, *kinds: click.Path, but: str = "") -> list[Pa
 
 
 def _outputs(context: click.Context) -> list[Path]:
-    return _given(context, NEW_FILE, NEW_FOLDER, but="data")  # which is as often read as written
+    return _given(context, NEW_FILE, NEW_FOLDER, but="data")  # --data is often an input
 
 
-def _refuse_to_overwrite_input(context: click.Context) -> None:
+def _refuse_unsafe_outputs(context: click.Context) -> None:
     files, sources = _given(context, NEW_FILE), _given(context, EXISTING, EXISTING_FILE, EXISTING_FOLDER)
     if len({path.resolve() for path in files}) < len(files):
         raise click.UsageError("two outputs have the same name. Give each its own")
-    for output in filter(Path.exists, _given(context, NEW_FILE, NEW_FOLDER)):
-        if any(output.samefile(source) for source in sources):
-            raise click.UsageError(f"{output} is also an input. Write the result somewhere else")
+    outputs = _given(context, NEW_FILE, NEW_FOLDER)
+    refuse_to_overwrite(outputs, sources)
+    for output in filter(Path.exists, outputs):
         if is_image(output) and any(output.absolute().parent.samefile(each) for each in _given(context, EXISTING)):
             raise click.UsageError(f"{output} is among the input images. Write the result somewhere else")
         if output.is_file() and _is_recorded(output):
@@ -174,7 +178,7 @@ def _refuse_to_overwrite_input(context: click.Context) -> None:
             raise click.UsageError(f"{output} is a device or a pipe. Name an ordinary file")
 
 
-def _refuse_what_cannot_be_written(context: click.Context) -> None:
+def _refuse_unwritable_outputs(context: click.Context) -> None:
     """Before the work, and before any other output is written."""
     for output in _outputs(context):
         folder = output if output.is_dir() else next(filter(Path.exists, output.absolute().parents))

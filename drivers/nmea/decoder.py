@@ -3,42 +3,18 @@
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import compress
+
+import pynmea2
 
 from skyseam.base.arrays import Array
+from skyseam.base.fix import Fix
 from skyseam.base.units import DAY_S
 from skyseam.drivers.nmea.dates import Calendar
-from skyseam.drivers.nmea.framer import Framer, are_intact
-from skyseam.drivers.nmea.sentences import (
-    ABSENT_FIELDS,
-    DEMO,
-    ESTIMATE,
-    FIX,
-    KINDS,
-    NO_FIX,
-    Reading,
-    parsed_fields,
-    split_fields,
-)
+from skyseam.drivers.nmea.framer import Framer
+from skyseam.drivers.nmea.sentences import ABSENT_FIELDS, DEMO, ESTIMATE, FIX, KINDS, NO_FIX, Reading
 
 SAME_EPOCH_S = 0.012  # one epoch's sentences may round its time to different numbers of decimals
 _BY_PRECISION = ("GGA", "GNS", "RMC", "GLL", "VTG", "THS", "HDT")
-
-
-@dataclass(slots=True)  # a frozen one takes five times as long to make
-class Fix:
-    """One epoch with a real position. None is what the receiver did not say."""
-
-    utc_s: float
-    lat: float
-    lon: float
-    alt_m: float | None = None  # above mean sea level
-    speed_mps: float | None = None
-    course_deg: float | None = None
-    heading_deg: float | None = None
-    hdop: float | None = None
-    satellites: int | None = None
-    dated: bool = True  # False until a date has come: the time of day is right, the day a guess
 
 
 @dataclass
@@ -101,7 +77,6 @@ class Decoder:
     def __init__(self, near_utc_s: float | None = None, live: bool = True) -> None:
         self.reception = Reception()
         self._live = live
-        self._fields = parsed_fields if live else split_fields
         self._framer = Framer()
         self._calendar = Calendar(near_utc_s)
         self._epoch: _Epoch | None = None
@@ -116,7 +91,7 @@ class Decoder:
 
     def feed(self, data: bytes) -> list[Fix]:
         sentences = self._framer.feed(data)
-        good = sum(map(self._take, compress(sentences, are_intact(sentences)))) if sentences else 0
+        good = sum(map(self._take, sentences))
         self.reception.good_sentences += good
         self.reception.bad_sentences += len(sentences) - good
         if good and self._live and self._epoch and not self._epoch.given and self._is_complete(self._epoch):
@@ -140,19 +115,22 @@ class Decoder:
         return fixes
 
     def _take(self, sentence: str) -> bool:
-        """Returns whether this intact sentence is a good one."""
+        """Returns whether the sentence is a good one."""
+        body, _, checksum = sentence[1:].partition("*")
+        if not checksum and sentence[-1] not in "\r\n":  # torn, which pynmea2 would accept
+            return False
         name = sentence[3:6]
         if name not in KINDS or sentence[1] == "P" or sentence[6:7] != ",":
-            return True
-        kind, fields = KINDS[name], self._fields(sentence)
-        if fields is None:
+            # Not parsed, since pynmea2 raises on unknown types and on short proprietary sentences.
+            return not checksum or int(checksum, 16) == pynmea2.NMEASentence.checksum(body)
+        try:
+            kind, fields = KINDS[name], pynmea2.parse(sentence.rstrip()).data
+        except pynmea2.ParseError:
             return False
-        if sentence[-3] == "*":
+        if checksum:
             self._sends_checksums = True
         elif self._sends_checksums or len(fields) < kind.fields_when_whole:
             return False
-        else:
-            fields[-1] = fields[-1].rstrip()
         reading = kind.convert(kind.pick(fields + ABSENT_FIELDS))
         if name == "ZDA":
             self._take_date(reading)

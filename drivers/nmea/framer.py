@@ -2,13 +2,10 @@
 
 import re
 
-import numpy as np
-
 MAX_SENTENCE_BYTES = 256  # the standard allows 82, which high-precision receivers exceed
 _BODY = rf"\$[A-Z][A-Z0-9]{{3}}[ -#%-)+-~]{{0,{MAX_SENTENCE_BYTES - 8}}}"
 _SENTENCE = re.compile(_BODY + r"(?:\*[0-9A-Fa-f]{2}|[\r\n])?")
 _UNFINISHED = re.compile(rf"\$[A-Z0-9]{{0,3}}|{_BODY}(?:\*[0-9A-Fa-f]?)?")
-_HEX_DIGITS = np.array([max("0123456789abcdef".find(chr(code).lower()), 0) for code in range(128)], np.uint8)
 
 
 class Framer:
@@ -24,14 +21,3 @@ class Framer:
         end = last if last >= 0 and _UNFINISHED.fullmatch(text, last) else len(text)
         self.pending = text[end:]
         return _SENTENCE.findall(text, 0, end)
-
-
-def are_intact(sentences: list[str]) -> list[bool]:
-    """Whether each ends with the right checksum, or with a line end in place of one."""
-    codes = np.frombuffer("".join(sentences).encode(), np.uint8)
-    lengths = np.fromiter(map(len, sentences), int, len(sentences))
-    last = lengths.cumsum() - 1
-    running = np.bitwise_xor.accumulate(codes)
-    between_marks = running[last - 3] ^ running[last + 1 - lengths]
-    stated = 16 * _HEX_DIGITS[codes[last - 1]] + _HEX_DIGITS[codes[last]]
-    return list(np.where(codes[last - 2] == ord("*"), between_marks == stated, codes[last] < ord(" ")).tolist())

@@ -178,16 +178,3 @@ KINDS = dict(
     ]
 )
 ABSENT_FIELDS = [""] * 14  # those of later versions, for `pick`
-
-
-def parsed_fields(sentence: str) -> list[str] | None:
-    """None if pynmea2 refuses it."""
-    try:
-        return list(pynmea2.parse(sentence).data)
-    except pynmea2.ParseError:
-        return None
-
-
-def split_fields(sentence: str) -> list[str] | None:
-    """The same for one known to be intact, with no sentence object, whose making is most of the cost of a long log."""
-    return sentence[7:].partition("*")[0].split(",")

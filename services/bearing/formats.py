@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -13,8 +12,10 @@ from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.base.text import printable
 from skyseam.services.bearing.rows import Bearings
+from skyseam.services.files import gpx
 from skyseam.services.files.atomic import writing
 from skyseam.services.files.csv_out import ROWS_AT_ONCE, iso_times, write_table
+from skyseam.services.files.gpx import xml_text
 
 Row = dict[str, Any]
 
@@ -25,7 +26,7 @@ class _Sheet:
     stretches: list[slice] | None  # None for separate points
 
     def rows(self, part: slice = slice(None)) -> Iterator[Row]:
-        """Those that have a position, with their known cells."""
+        """The rows that have a position, without their empty cells."""
         placed = np.arange(*part.indices(len(self.columns["lat"])))
         placed = placed[np.isfinite(self.columns["lat"][placed])]
         for start in range(0, len(placed), ROWS_AT_ONCE):
@@ -47,31 +48,26 @@ def _cells(name: str, values: Array) -> list[Any]:
 
 def _gpx(sheet: _Sheet) -> Iterator[str]:
     """Version 1.0, which has course and speed of its own."""
-    yield '<?xml version="1.0" encoding="UTF-8"?>\n<gpx version="1.0" creator="skyseam"'
-    yield ' xmlns="http://www.topografix.com/GPX/1/0" xmlns:skyseam="urn:skyseam:bearings:1">\n'
     if sheet.stretches is None:
-        yield from (_gpx_point("wpt", row, alt_m="ele", time="time", file="name") for row in sheet.rows())
-    else:
-        yield "<trk>\n"
-        for part in sheet.stretches:
-            yield "<trkseg>\n"
-            for row in sheet.rows(part):
-                yield _gpx_point("trkpt", row, alt_m="ele", time="time", course_deg="course", speed_mps="speed")
-            yield "</trkseg>\n"
-        yield "</trk>\n"
-    yield "</gpx>\n"
+        waypoints = (_gpx_point("wpt", row, alt_m="ele", time="time", file="name") for row in sheet.rows())
+        return gpx.document("1.0", waypoints)
+    return gpx.document("1.0", _gpx_track(sheet))
 
 
-def _gpx_point(tag: str, row: Row, **standard: str) -> str:
+def _gpx_track(sheet: _Sheet) -> Iterator[str]:
+    yield "<trk>\n"
+    for part in sheet.stretches or ():
+        yield "<trkseg>\n"
+        for row in sheet.rows(part):
+            yield _gpx_point("trkpt", row, alt_m="ele", time="time", course_deg="course", speed_mps="speed")
+        yield "</trkseg>\n"
+    yield "</trk>\n"
+
+
+def _gpx_point(kind: str, row: Row, **standard: str) -> str:
     lat, lon = row.pop("lat"), row.pop("lon")
-    cells = [(element, row.pop(name)) for name, element in standard.items() if name in row]
-    cells += [(f"skyseam:{name}", cell) for name, cell in row.items()]
-    children = "".join(f"<{element}>{_xml(cell)}</{element}>" for element, cell in cells)
-    return f'<{tag} lat="{lat:.8f}" lon="{lon:.8f}">{children}</{tag}>\n'
-
-
-def _xml(cell: object) -> object:
-    return escape(cell) if isinstance(cell, str) else cell
+    fields = {tag: row.pop(name) for name, tag in standard.items() if name in row}
+    return gpx.point(kind, lat, lon, fields | {f"skyseam:{name}": cell for name, cell in row.items()})
 
 
 def _geojson(sheet: _Sheet) -> Iterator[str]:
@@ -104,10 +100,10 @@ def _kml(sheet: _Sheet) -> Iterator[str]:
 
 
 def _kml_point(row: Row) -> str:
-    data = "".join(f'<Data name="{name}"><value>{_xml(cell)}</value></Data>' for name, cell in row.items())
+    data = "".join(f'<Data name="{name}"><value>{xml_text(cell)}</value></Data>' for name, cell in row.items())
     return (
-        f"<Placemark><name>{_xml(row.get('file', row['time']))}</name><TimeStamp><when>{row['time']}</when></TimeStamp>"
-        f"<ExtendedData>{data}</ExtendedData>"
+        f"<Placemark><name>{xml_text(row.get('file', row['time']))}</name>"
+        f"<TimeStamp><when>{row['time']}</when></TimeStamp><ExtendedData>{data}</ExtendedData>"
         f"<Point><coordinates>{row['lon']:.8f},{row['lat']:.8f}</coordinates></Point></Placemark>\n"
     )
 

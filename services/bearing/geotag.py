@@ -11,7 +11,7 @@ from pathlib import Path
 from PIL.ExifTags import GPS, IFD
 
 from skyseam.base.errors import InputError
-from skyseam.services.files.atomic import write_bytes
+from skyseam.services.files.atomic import refuse_to_overwrite, write_bytes
 from skyseam.services.files.limits import check_file_size
 
 BYTE, ASCII, LONG, RATIONAL = 1, 2, 4, 5
@@ -24,13 +24,12 @@ def copy_with_direction(
     source: Path, target: Path, azimuth_deg: float, course_deg: float, lat: float, lon: float
 ) -> None:
     """A photo keeps a position of its own. The course may be NaN."""
-    if target.exists() and target.samefile(source):
-        raise InputError(f"{target} is the original. Write the copies somewhere else")
+    refuse_to_overwrite([target], [source])
     tags: _Tags = {GPS.GPSImgDirectionRef: "T", GPS.GPSImgDirection: [round(azimuth_deg, 2) % 360]}
     if math.isfinite(course_deg):
         tags |= {GPS.GPSTrackRef: "T", GPS.GPSTrack: [round(course_deg, 2) % 360]}
-    place: _Tags = {GPS.GPSLatitudeRef: "NS"[lat < 0], GPS.GPSLatitude: _sexagesimal(lat)}
-    place |= {GPS.GPSLongitudeRef: "EW"[lon < 0], GPS.GPSLongitude: _sexagesimal(lon)}
+    place: _Tags = {GPS.GPSLatitudeRef: "S" if lat < 0 else "N", GPS.GPSLatitude: _sexagesimal(lat)}
+    place |= {GPS.GPSLongitudeRef: "W" if lon < 0 else "E", GPS.GPSLongitude: _sexagesimal(lon)}
     check_file_size(source)
     data = source.read_bytes()
     try:

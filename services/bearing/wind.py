@@ -7,6 +7,7 @@ parts and the airspeed; the live filter and the fit of a whole flight share the 
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,6 +47,12 @@ class Wind:
     @property
     def vector(self) -> complex:
         return complex(-self.speed_mps * towards(self.from_deg))
+
+
+def given_wind(flight: Mapping[str, Any]) -> Wind | None:
+    """The wind in a config's [flight] section, if it has one."""
+    speed_mps, from_deg = flight.get("wind_speed_mps"), flight.get("wind_from_deg")
+    return None if speed_mps is None or from_deg is None else Wind(speed_mps, from_deg)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,30 @@
-"""Files are written whole or not at all."""
+"""Files are written whole or not at all, and never over an input."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from skyseam.base.errors import InputError
+
 PARTIAL_PREFIX = ".partial-"
+
+
+class OverwriteError(InputError):
+    """An output is also an input."""
+
+
+def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Files are compared by inode, so a link or another letter case does not hide a match."""
+    existing = {_inode(path): path for path in outputs if path.exists()}
+    for path in inputs:
+        if existing and path.exists() and (output := existing.get(_inode(path))):
+            raise OverwriteError(f"{output} is also an input. Write the result somewhere else")
+
+
+def _inode(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 @contextmanager

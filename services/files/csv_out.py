@@ -1,13 +1,12 @@
 """Writing CSV: ISO times, empty cells for unknowns, and text that stays text in a spreadsheet."""
 
-import re
+import csv
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from pydantic_core import to_json
 
 from skyseam.base.arrays import Array
 from skyseam.services.files.atomic import writing
@@ -15,7 +14,6 @@ from skyseam.services.files.atomic import writing
 Columns: TypeAlias = Mapping[str, Array | Sequence[Any]]
 ROWS_AT_ONCE = 5000
 STREAMED_ROWS_AT_ONCE = 256
-_NEEDS_QUOTES = re.compile(r'[",\n]')
 
 
 def write_table(path: Path, columns: Columns) -> int:
@@ -24,24 +22,23 @@ def write_table(path: Path, columns: Columns) -> int:
 
 
 def write_rows(path: Path, header: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> int:
-    """The same from a stream of rows, which may leave names out."""
+    """`write_table` for a stream of rows, which may leave names out."""
     stream = iter(rows)
     blocks = iter(lambda: list(islice(stream, STREAMED_ROWS_AT_ONCE)), [])
     return write_chunks(path, header, ({name: [row.get(name) for row in block] for name in header} for block in blocks))
 
 
 def write_chunks(path: Path, header: Sequence[str], chunks: Iterable[Columns]) -> int:
-    """The same from a stream of blocks of columns."""
+    """`write_table` for a stream of blocks of columns."""
     count = 0
     with writing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(",".join(map(_cell, header)) + "\n")
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_cell, header))
         for chunk in chunks:
             length = len(chunk[header[0]])
             for start in range(0, length, ROWS_AT_ONCE):
                 cells = [_cells(name, chunk[name][start : start + ROWS_AT_ONCE]) for name in header]
-                # Several times as fast as the csv module, which looks at every character of every number.
-                lines = map(",".join, zip(*cells, strict=True)) if len(cells) > 1 else [c or '""' for c in cells[0]]
-                file.write("\n".join(lines) + "\n")
+                writer.writerows(zip(*cells, strict=True))
             count += length
     return count
 
@@ -52,28 +49,25 @@ def iso_times(utc_s: Array) -> list[str]:
     return list(np.where(known, np.datetime_as_string(stamps, timezone="UTC"), "").tolist())
 
 
-def _cells(name: str, values: Array | Sequence[Any]) -> list[str]:
+def _cells(name: str, values: Array | Sequence[Any]) -> list[Any]:
     kind = values.dtype.kind if isinstance(values, np.ndarray) else "O"
     if name == "time" and (kind in "fiu" or not any(isinstance(value, str) for value in values)):
         return iso_times(np.array(values, dtype=float))
     decimals = 8 if name in ("lat", "lon") else 6
-    if not isinstance(values, np.ndarray) or kind not in "fiubU":
-        return [_cell(value, decimals) for value in values]
-    if kind == "U":
-        texts = values.tolist()
-        return list(map({text: _cell(text) for text in set(texts)}.__getitem__, texts))
-    if kind == "f":
-        values = values.astype(float).round(decimals) + 0.0  # which turns -0.0 into 0.0
-    return to_json(values.tolist(), inf_nan_mode="null").decode()[1:-1].replace("null", "").split(",")
+    if isinstance(values, np.ndarray) and kind == "f":
+        rounded = values.astype(float).round(decimals) + 0.0  # which turns -0.0 into 0.0
+        return list(np.where(np.isfinite(values), rounded.astype(object), "").tolist())
+    return [_cell(value, decimals) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]
 
 
 def _cell(value: object, decimals: int = 6) -> str:
+    if isinstance(value, str):
+        text = value.replace("\r", "\n")
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, float | np.floating):
         return str(round(float(value), decimals) + 0.0) if np.isfinite(value) else ""
-    if value is None or isinstance(value, int | np.integer):
-        return "" if value is None else str(value)
-    text = str(value).replace("\r", "\n")
-    text = f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
+    if isinstance(value, int | np.integer):
+        return str(value)
+    return "" if value is None else _cell(str(value))

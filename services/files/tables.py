@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -15,6 +15,7 @@ from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.files.limits import MAX_LINE_CHARACTERS, check_file_size
 from skyseam.services.files.numbers import decimal_marks, parse_coordinates, parse_numbers
+from skyseam.services.files.text import open_text
 from skyseam.services.files.times import NO_HINTS, BadCell, TimeHints, parse_times
 
 HEADER_WITHIN_LINES = 50
@@ -26,7 +27,7 @@ _SPACES_AND_SEPARATORS = " \t\r\n,;|"
 
 
 class HeaderError(InputError):
-    """A column that is needed is absent, or there are two that it could be."""
+    """A required column is missing or ambiguous."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Table:
             raise self.error(bad.index, name, str(bad)) from None
 
     def _decimal_mark(self, cells: list[str]) -> str | None:
-        """What the column shows, else what the whole table does, else what goes with its separator."""
+        """Judged from the column, else from the whole table, else from the separator."""
         marks = decimal_marks(_sample(cells)) or self._marks_anywhere
         if len(marks) == 1:
             return next(iter(marks))
@@ -96,17 +97,17 @@ def read_table(
 ) -> Table:
     """The header is the first line that has every required column, under its name or one of its aliases.
 
-    `chosen` gives the heading that the user picked for a name. Columns that `keep` turns down take no memory.
+    `chosen` gives the heading that the user picked for a name. Only columns whose names pass `keep` are stored.
     """
     check_file_size(path)
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        blocks = _bounded_lines(file, path)
-        head, naming = next(blocks, []), _Naming(aliases or {}, chosen or {})
-        header = _find_header(path, head[:HEADER_WITHIN_LINES], [*required, *(chosen or ())], naming)
+    with open_text(path) as file:
+        lines = chain.from_iterable(_bounded_lines(file, path))
+        head, naming = list(islice(lines, HEADER_WITHIN_LINES)), _Naming(aliases or {}, chosen or {})
+        header = _find_header(path, head, [*required, *(chosen or ())], naming)
         places = {name: at for name, at in header.places.items() if keep(name)}
         columns: dict[str, list[str]] = {name: [] for name in places}
         numbers: list[int] = []
-        for block_numbers, block in _blocks(path, chain([head[header.line :]], blocks), header):
+        for block_numbers, block in _blocks(path, chain(head[header.line :], lines), header):
             numbers += block_numbers
             for name, at in places.items():
                 columns[name] += block[at]
@@ -118,7 +119,7 @@ def _bounded_lines(file: TextIO, path: Path) -> Iterator[list[str]]:
     lines = iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), "")
     while block := list(islice(lines, ROWS_AT_ONCE)):
         if max(map(len, block)) > MAX_LINE_CHARACTERS or "\0" in "".join(block):
-            raise InputError(f"{path}: not UTF-8 CSV with lines under {MAX_LINE_CHARACTERS} characters. Save it so")
+            raise InputError(f"{path}: not text with lines under {MAX_LINE_CHARACTERS} characters. Save it as CSV")
         yield block
 
 
@@ -130,51 +131,30 @@ class _Header:
     places: dict[str, int]
 
 
-_Block = tuple[Sequence[int], list[list[str]]]  # line numbers, and columns of trimmed cells
-
-
-def _blocks(path: Path, blocks: Iterator[list[str]], header: _Header) -> Iterator[_Block]:
-    """Until a quotation mark comes, a line is a row, and splitting is twice as fast as the csv module."""
-    done, width = header.line, len(header.cells)
-    for lines in filter(None, blocks):
-        text = header.separator.join(lines)
-        if '"' in text:
-            yield from _parsed_blocks(path, chain(lines, chain.from_iterable(blocks)), header, done)
-            return
-        cells = text.replace("\n", "").replace("\r", "").split(header.separator)
-        if " " in text or "\t" in text or not text.isascii():
-            cells = list(map(str.strip, cells))
-        is_even = set(map(str.count, lines, repeat(header.separator))) == {width - 1}
-        if is_even and _all_data(cells[::width], header):
-            yield range(done + 1, done + 1 + len(lines)), [cells[at::width] for at in range(width)]
-        else:
-            yield from _parsed_blocks(path, lines, header, done)
-        done += len(lines)
-
-
-def _all_data(first_cells: Sequence[str], header: _Header) -> bool:
-    """Empty cells, spaces and "#" all sort before "$"."""
-    return min(first_cells) >= "$" and header.cells[0].strip() not in first_cells
-
-
-def _parsed_blocks(path: Path, lines: Iterable[str], header: _Header, done: int) -> Iterator[_Block]:
+def _blocks(path: Path, lines: Iterable[str], header: _Header) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+    """The line numbers and the columns of trimmed cells, for some rows at a time."""
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
-    start = done + 1
+    start = header.line + 1
     try:
         while rows := list(islice(reader, ROWS_AT_ONCE)):
-            numbers: Sequence[int] = range(start, start := done + reader.line_num + 1)
-            is_even = len(numbers) == len(rows) and set(map(len, rows)) == {len(header.cells)}
-            if not (is_even and _all_data([row[0].strip() for row in rows], header)):
+            numbers: Sequence[int] = range(start, start := header.line + reader.line_num + 1)
+            if len(numbers) != len(rows) or not _are_all_data(rows, header.cells):
                 kept = dict(_data_rows(path, rows, numbers[0], header.cells))
                 numbers, rows = list(kept), list(kept.values())
             if numbers:
                 yield numbers, [list(map(str.strip, column)) for column in zip(*rows, strict=False)]
     except csv.Error as error:
-        raise InputError(f"{path}, line {done + reader.line_num}: {error}. Is a quote left open?") from None
+        raise InputError(f"{path}, line {header.line + reader.line_num}: {error}. Is a quote left open?") from None
+
+
+def _are_all_data(rows: list[list[str]], headings: list[str]) -> bool:
+    """Whether `_data_rows` would leave these as they are."""
+    is_even = set(map(len, rows)) == {len(headings)}
+    return is_even and headings not in rows and {row[0].lstrip()[:1] for row in rows}.isdisjoint(("", "#"))
 
 
 def _data_rows(path: Path, rows: list[list[str]], line: int, headings: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Without empty rows, remarks and the repeated headers of joined logs, and at least as long as the header."""
+    """Skips empty rows, comments and the repeated headers of joined logs, and pads short rows."""
     width = len(headings)
     for row in rows:
         text = "".join(row)

@@ -1,14 +1,15 @@
 """A plan as a GPX route, and as a picture."""
 
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
 import numpy as np
-from gpxpy.gpx import GPX, GPXRoute, GPXRoutePoint
 from numpy.typing import ArrayLike
 
 from skyseam.base.arrays import Array
+from skyseam.base.text import iso_time
 from skyseam.base.units import DAY_S
+from skyseam.services.files import gpx
 from skyseam.services.files.figures import new_figure
 from skyseam.services.glare.planner import Chart, Plan
 from skyseam.services.glare.survey import Survey
@@ -19,17 +20,13 @@ if TYPE_CHECKING:
 
 def plan_gpx(plan: Plan) -> str:
     """One route, with each leg's start and end in turn: L1A, L1B, L2A and so on, short enough for any navigator."""
-    route = GPXRoute(name="Survey", description=f"Expected to lose {plan.lost_share:.1%} of the view to glare")
+    route = [f"<rte><name>Survey</name><desc>Expected to lose {plan.lost_share:.1%} of the view to glare</desc>\n"]
     for leg, end in np.ndindex(plan.utc_s.shape):
-        point = GPXRoutePoint(round(float(plan.lat[leg, end]), 6), round(float(plan.lon[leg, end]), 6))
-        point.time = datetime.fromtimestamp(round(float(plan.utc_s[leg, end])), UTC)
-        point.name = f"L{leg + 1}{'AB'[end]}"
+        fields = {"time": iso_time(round(plan.utc_s[leg, end]), "seconds"), "name": f"L{leg + 1}{'AB'[end]}"}
         if end == 0:
-            point.description = f"Course {plan.course_deg[leg]:.0f}, heading {plan.heading_deg[leg]:.0f}"
-        route.points.append(point)
-    gpx = GPX()
-    gpx.creator, gpx.routes = "skyseam", [route]
-    return gpx.to_xml()
+            fields["desc"] = f"Course {plan.course_deg[leg]:.0f}, heading {plan.heading_deg[leg]:.0f}"
+        route.append(gpx.point("rtept", round(plan.lat[leg, end], 6), round(plan.lon[leg, end], 6), fields))
+    return "".join(gpx.document("1.1", [*route, "</rte>\n"]))
 
 
 def plan_figure(

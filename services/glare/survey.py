@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import gpxpy
 import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.bearing.plane import Plane, azimuth_of, cartesian_m, geodetic_deg, towards
+from skyseam.services.files.gpx import GpxFile
 from skyseam.services.files.limits import check_file_size
+from skyseam.services.files.text import open_text
 
 MAX_BYTES = 20 * 2**20
 MAX_LEGS = 500
@@ -62,15 +63,18 @@ class Survey:
 def read_survey(path: Path) -> Survey:
     """Lines if the file has any, else its polygons. A closed GPX route or track is a polygon."""
     check_file_size(path, MAX_BYTES)
-    text = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    with open_text(path) as file:
+        text = file.read().strip()
     try:
-        found = _gpx_shapes(text) if text.startswith("<") else _geojson_shapes(json.loads(text))
+        found = _gpx_shapes(path) if text.startswith("<") else _geojson_shapes(json.loads(text))
         shapes = [(is_ring, np.array([point[:2] for point in points], float)) for is_ring, points in found if points]
         shapes = [shape for shape in shapes if not shape[0]] or shapes
         if not shapes:
             raise ValueError("it has no line and no polygon")
         lon, lat = np.concatenate([points for _, points in shapes]).T
-    except (ValueError, LookupError, TypeError, RecursionError, gpxpy.gpx.GPXException) as error:
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
         reason = f"a member {error} is missing" if isinstance(error, KeyError) else str(error)[:200]
         raise InputError(f"{path}: not GeoJSON or GPX with lines or an area ({reason})") from error
     if not ((np.abs(lat) <= 90) & (np.abs(lon) <= 360)).all():
@@ -125,20 +129,23 @@ def _in_pairs(points: list[Any]) -> list[list[Any]]:
 
 def _route_lines(points: list[Any]) -> list[list[Any]]:
     """Names that end in A and B by turns, as a written plan's do, mark the transects. The rest is transit."""
-    ends = "".join((point.name or " ")[-1] for point in points).upper()
+    ends = "".join((name or " ")[-1] for _, _, name in points).upper()
     return _in_pairs(points) if ends == "AB" * (len(points) // 2) else [points]
 
 
-def _gpx_shapes(text: str) -> Iterator[tuple[bool, Any]]:
-    if "<!ENTITY" in text:
-        raise ValueError("it declares XML entities, which GPX has no use for")
-    gpx = gpxpy.parse(text)
-    lines: list[Any] = [line for route in gpx.routes for line in _route_lines(route.points)]
-    lines = lines or [segment.points for track in gpx.tracks for segment in track.segments]
-    if not lines:
-        if len(gpx.waypoints) % 2:
-            raise ValueError("waypoints alone are read in pairs, as the ends of transects, and their number is odd")
-        lines = _in_pairs(gpx.waypoints)
-    for line in lines:
-        points = [(point.longitude, point.latitude) for point in line]
-        yield len(points) > 3 and points[0] == points[-1], points
+def _gpx_shapes(path: Path) -> Iterator[tuple[bool, Any]]:
+    gpx = GpxFile(path, ("lon", "lat", "name"))
+    if gpx.cut_short_at_line:
+        raise ValueError(f"it is cut short at line {gpx.cut_short_at_line}")
+    points = {
+        kind: list(zip(table.numbers("lon"), table.numbers("lat"), table.text("name"), strict=True))
+        for kind, table in gpx.points.items()
+    }
+    routes, segments = (
+        [points[kind][start:end] for start, end in pairwise([0, *gpx.line_ends[kind]])] for kind in ("rtept", "trkpt")
+    )
+    lines = [line for route in routes for line in _route_lines(route)] or segments
+    if not lines and len(points["wpt"]) % 2:
+        raise ValueError("waypoints alone are read in pairs, as the ends of transects, and their number is odd")
+    for line in lines or _in_pairs(points["wpt"]):
+        yield len(line) > 3 and line[0][:2] == line[-1][:2], line

@@ -11,6 +11,7 @@ from skyseam.base.text import iso_time
 from skyseam.base.units import DAY_S
 from skyseam.drivers.nmea import Decoder
 from skyseam.services.files.limits import check_file_size
+from skyseam.services.files.text import encoding_of
 from skyseam.services.files.times import NO_HINTS, TimeHints
 from skyseam.services.tracks.gpx import read_gpx
 from skyseam.services.tracks.igc import read_igc
@@ -50,13 +51,14 @@ def _reader_for(path: Path) -> Callable[[Path, Choices], Log]:
         raise InputError(f"{path}: the file is empty")
     if head.startswith((b"\xff\xd8", b"\x89PNG", b"II*\0", b"MM\0*")):
         raise InputError(f"{path}: one photo is not a track. Give its folder")
-    if re.match(rb"\W{0,99}<(?:\?xml|!|(?:\w+:)?gpx|kml)", head):
+    text = head.decode(encoding_of(head), "replace")
+    if re.match(r"\W{0,99}<(?:\?xml|!|(?:\w+:)?gpx|kml)", text):
         return read_gpx
     if re.search(rb"B(?<=[\r\n]B)\d{13}[NS]\d{8}[EW]", head):
         return read_igc
     if re.search(rb"\$[A-Z]{2}(?:RMC|GGA|GLL|GNS|GS[AV]),", head) or path.suffix.lower() in (".nmea", ".ubx"):
         return _read_nmea
-    if b"\0" in head and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+    if "\0" in text and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise InputError(f"{path}: not a track of a known kind ({FORMATS})")
     return read_csv
 

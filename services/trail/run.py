@@ -13,6 +13,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Outcome, Row, Workers, run_batch
+from skyseam.services.files.atomic import refuse_to_overwrite
 from skyseam.services.files.csv_out import write_rows
 from skyseam.services.files.images import read_mask, write_image
 from skyseam.services.trail.base import Tracker
@@ -85,7 +86,8 @@ def track_frames(
 ) -> dict[str, Any]:
     """Write the masks, the table and the overlay, and return a summary. `watch` may show progress."""
     truths = list_truth(settings.truth) if settings.truth else {}
-    _refuse_to_overwrite(source, settings.out)
+    outputs = (settings.out / f"{path.stem}{suffix}" for path in source.paths for suffix in (MASK, PICTURE))
+    refuse_to_overwrite(outputs, source.paths)
     tasks = (_Task(frame, truths.get(frame.stem.casefold())) for frame in source)
     film = settings.out / f"{source.stem}{FILM}"
     totals: Counter[str] = Counter()
@@ -114,14 +116,6 @@ def track_frames(
     if truths and not totals["scored"]:
         failed.append(f"{settings.truth}: no mask is named after a frame, as STEM.png or STEM{MASK}")
     return _summary(totals, settings, film, source.shortfall) | {"failed": failed}
-
-
-def _refuse_to_overwrite(source: Images | Video, out: Path) -> None:
-    """Images given by name may be the outputs of an earlier run into the same folder."""
-    names = {path.stem + suffix for path in source.paths for suffix in (MASK, PICTURE)}
-    for path in source.paths:
-        if path.name in names and path.parent.resolve() == out.resolve():
-            raise InputError(f"{path} is an input, and would be overwritten. Write the result somewhere else")
 
 
 def _row(trail: Trail, size: tuple[int, int]) -> Row:

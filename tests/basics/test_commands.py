@@ -84,7 +84,9 @@ def test_the_dependencies_are_what_the_code_imports():
         {re.match(r"[\w-]+", line)[0].lower() for line in lines} for lines in (project["dependencies"], extras)
     )
     modules = set()
-    for file in (file for folder in ("device", "services", "drivers") for file in (ROOT / folder).rglob("*.py")):
+    for file in (
+        file for folder in ("base", "device", "services", "drivers") for file in (ROOT / folder).rglob("*.py")
+    ):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 modules |= {(getattr(node, "module", None) or each.name).split(".")[0] for each in node.names}

@@ -152,7 +152,7 @@ def test_originals_are_never_written_to(cli, logs, tmp_path):
     assert "among the input images" in cli.error(*arguments, photos, "--picture", first, status=2)
     (links := tmp_path / "links").mkdir()
     (links / first.name).symlink_to(first)
-    assert "is the original" in cli.error(*arguments, links, "--photos-out", photos)
+    assert "also an input" in cli.error(*arguments, links, "--photos-out", photos)
     assert first.read_bytes() == data
 
 

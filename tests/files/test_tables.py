@@ -71,7 +71,7 @@ def test_coordinates(table, cell, degrees):
         ('a,b\n1,"2\n3,4\n5,6\n', "line 2: a quotation mark opens"),
         ("a,c\n1,2\n", "no column named b"),
         ("a,b,B\n1,2,3\n", "two columns could be 'b': 'b' and 'B'"),
-        ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
+        (b"PK\3\4\x14\0\0\0\x08\0", "not text"),
         ("a,b\n" + "1" * 70_000, "lines under"),
         ("a,b,lat\n1,2,12.5 E\n", "not a number of degrees"),
     ],
@@ -81,6 +81,17 @@ def test_errors_name_the_file_the_line_and_the_cause(table, text, message):
     with pytest.raises(InputError, match=f"été 1.csv.*{message}"):
         read = table(text)
         read.numbers("a"), read.numbers("lat")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("name", ["Bodø.jpg", "Ålesund.jpg", "São João.jpg", "Straße.jpg", "café"])
+def test_one_accent_reads_right_in_a_short_file(table, encoding, name):
+    assert table(f"a,b\r\n1,{name}".encode(encoding)).text("b") == [name]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_reads_right_at_the_end_of_a_long_file(table, encoding):
+    assert table(("a,b\n" + "1,plain.jpg\n" * 30_000 + "2,Bodø.jpg\n").encode(encoding)).text("b")[-1] == "Bodø.jpg"
 
 
 def test_a_chosen_heading_beats_the_name_which_beats_an_alias(table):

@@ -101,6 +101,8 @@ SPELLINGS = {
     "gpx route": "\n " + gpx_text(kind="rtept"),
     "gpx extension": gpx_text("<extensions><x:Point><x:speed>{mps}</x:speed></x:Point></extensions>"),
     "gpx editor": gpx_text('<extensions><gte:gps speed="{kmh}"/></extensions>'),
+    "gpx in UTF-16": gpx_text().encode("utf-16"),
+    "gpx in cp1252": gpx_text().replace("<trk>", "<trk><name>Bodø</name>").encode("cp1252"),
     "gpx cut short": gpx_text().replace("</trkseg></trk></gpx>", '<trkpt lat="-3\0\0\0'),
     "nmea": nmea_text(with_gga, with_rmc),
 }
@@ -175,7 +177,7 @@ def test_times_cut_to_the_minute_keep_only_the_first_fix_of_each(log):
     [
         ("", "empty"),
         (b"\xff\xd8\xff", "Give its folder"),
-        (b"\x0e\x10\0\0.FIT".ljust(99, b"\0"), "not UTF-8"),
+        (b"\x0e\x10\0\0.FIT".ljust(99, b"\0"), "not text"),
         ("<kml></kml>", "not GPX"),
         ('<gpx><trk><trkseg><trkpt lat="1" lon="2"/></trkseg></trk></gpx>', "no fix with both a time and a position"),
         ('<gpx>\n<trkpt lat="1" lon="2"><time>noon</time></trkpt></gpx>', "line 2: time 'noon'"),

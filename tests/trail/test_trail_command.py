@@ -163,7 +163,7 @@ def test_true_masks_that_do_not_fit(cli, walk, tmp_path):
 def test_inputs_are_never_overwritten(cli, walk, tmp_path):
     assert "also an input" in cli.error("trail", walk, "--out", walk, status=2)
     second = shutil.copy(walk / "frame8.png", walk / "frame7.mask.png")
-    assert "would be overwritten" in cli.error("trail", walk / "frame7.png", second, "--out", walk)
+    assert "also an input" in cli.error("trail", walk / "frame7.png", second, "--out", walk, status=2)
     shutil.copy(walk / "frame7.png", walk / "frame7.jpg")
     assert "would write the same output" in cli.error("trail", walk, "--out", tmp_path / "out")
 

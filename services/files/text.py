@@ -1,0 +1,18 @@
+"""Text files as people save them: UTF-8, UTF-16, or the Western code page of Windows."""
+
+from pathlib import Path
+from typing import TextIO
+
+# Left to choose among all that it knows, chardet misreads many files that have only one or two accented letters.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+def encoding_of(data: bytes) -> str:
+    import chardet
+
+    return chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+
+
+def open_text(path: Path) -> TextIO:
+    """Line ends are left as they are, which the csv module needs."""
+    return path.open(encoding=encoding_of(path.read_bytes()), errors="replace", newline="")
