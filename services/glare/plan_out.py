@@ -22,10 +22,11 @@ def plan_gpx(plan: Plan) -> str:
     """One route, with each leg's start and end in turn: L1A, L1B, L2A and so on, short enough for any navigator."""
     route = [f"<rte><name>Survey</name><desc>Expected to lose {plan.lost_share:.1%} of the view to glare</desc>\n"]
     for leg, end in np.ndindex(plan.utc_s.shape):
-        fields = {"time": iso_time(round(plan.utc_s[leg, end]), "seconds"), "name": f"L{leg + 1}{'AB'[end]}"}
+        utc_s, lat, lon = (float(values[leg, end]) for values in (plan.utc_s, plan.lat, plan.lon))
+        fields = {"time": iso_time(round(utc_s), "seconds"), "name": f"L{leg + 1}{'AB'[end]}"}
         if end == 0:
             fields["desc"] = f"Course {plan.course_deg[leg]:.0f}, heading {plan.heading_deg[leg]:.0f}"
-        route.append(gpx.point("rtept", round(plan.lat[leg, end], 6), round(plan.lon[leg, end], 6), fields))
+        route.append(gpx.point("rtept", round(lat, 6), round(lon, 6), fields))
     return "".join(gpx.document("1.1", [*route, "</rte>\n"]))
 
 
