@@ -40,7 +40,7 @@ def _coordinate(angle_deg: float | None, digits: int, hemispheres: str) -> tuple
         return "", ""
     # Counting in units of the last digit keeps 59.999999 minutes from printing as 60.
     degrees, minutes_e5 = divmod(round(abs(angle_deg) * 6_000_000), 6_000_000)
-    return f"{degrees:0{digits}}{minutes_e5 / 100_000:08.5f}", hemispheres[int(angle_deg < 0)]
+    return f"{degrees:0{digits}}{minutes_e5 / 100_000:08.5f}", hemispheres[1 if angle_deg < 0 else 0]
 
 
 def rmc(

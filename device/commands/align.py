@@ -24,10 +24,10 @@ from skyseam.device.commands.common import (
 )
 from skyseam.device.commands.options import period_between, time_options
 from skyseam.services.bearing.align import align_between
-from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.formats import check_format, write_bearings
 from skyseam.services.bearing.heading import FLYING_MPS
 from skyseam.services.bearing.picture import alignment_figure
+from skyseam.services.bearing.result import Alignment
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.bearing.shots import Shots, tag_photos
 from skyseam.services.bearing.sources import read_tracks

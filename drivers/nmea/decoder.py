@@ -19,7 +19,7 @@ _BY_PRECISION = ("GGA", "GNS", "RMC", "GLL", "VTG", "THS", "HDT")
 
 @dataclass
 class Reception:
-    """How a receiver is doing."""
+    """A receiver's counts of sentences and fixes, and its present state."""
 
     good_sentences: int = 0
     bad_sentences: int = 0
@@ -30,25 +30,25 @@ class Reception:
 
 
 class _Epoch:
-    __slots__ = ("given", "readings", "said", "time_of_day_s")
+    __slots__ = ("emitted", "readings", "status_bits", "time_of_day_s")
 
     def __init__(self, time_of_day_s: float) -> None:
         self.time_of_day_s = time_of_day_s
         self.readings: dict[str, Reading] = {}
-        self.said = 0
-        self.given = False
+        self.status_bits = 0
+        self.emitted = False
 
     def add(self, name: str, reading: Reading) -> None:
         """A receiver may repeat a sentence for each constellation, not all of which have a fix."""
-        self.said |= reading.status
+        self.status_bits |= reading.status
         if self.readings.setdefault(name, reading).status == NO_FIX:
             self.readings[name] = reading
 
     def is_fix(self) -> bool:
-        if self.said == FIX or self.said == ESTIMATE:
+        if self.status_bits == FIX or self.status_bits == ESTIMATE:
             return True
         void = "RMC" in self.readings and self.readings["RMC"].status == NO_FIX
-        return self.said & (FIX | DEMO) == FIX and not void
+        return self.status_bits & (FIX | DEMO) == FIX and not void
 
     def merged(self) -> Reading:
         """The most precise position, with what the other sentences add."""
@@ -94,8 +94,8 @@ class Decoder:
         good = sum(map(self._take, sentences))
         self.reception.good_sentences += good
         self.reception.bad_sentences += len(sentences) - good
-        if good and self._live and self._epoch and not self._epoch.given and self._is_complete(self._epoch):
-            self._give(self._epoch)
+        if good and self._live and self._epoch and not self._epoch.emitted and self._is_complete(self._epoch):
+            self._emit(self._epoch)
         return self._collect()
 
     def flush(self) -> list[Fix]:
@@ -167,14 +167,14 @@ class Decoder:
     def _close_epoch(self) -> None:
         if self._epoch:
             self._recent_kinds.append(self._epoch.readings)
-            if not self._epoch.given:
-                self._give(self._epoch)
+            if not self._epoch.emitted:
+                self._emit(self._epoch)
         self._epoch = None
 
-    def _give(self, epoch: _Epoch) -> None:
-        epoch.given = epoch.is_fix()
-        satellites = self._report(epoch.readings.values(), epoch.given, epoch.said)
-        if not epoch.given or epoch.time_of_day_s >= DAY_S:  # Unix time has no room for a leap second
+    def _emit(self, epoch: _Epoch) -> None:
+        epoch.emitted = epoch.is_fix()
+        satellites = self._report(epoch.readings.values(), epoch.emitted, epoch.status_bits)
+        if not epoch.emitted or epoch.time_of_day_s >= DAY_S:  # Unix time has no room for a leap second
             return
         best = epoch.merged()
         assert best.position is not None
@@ -183,9 +183,9 @@ class Decoder:
         self._ready.append(Fix(utc_s, *best.position, best.alt_m, *motion, best.hdop, satellites, self._calendar.dated))
         self.reception.fixes += 1
 
-    def _report(self, readings: Iterable[Reading], has_fix: bool, said: int) -> int | None:
+    def _report(self, readings: Iterable[Reading], has_fix: bool, status_bits: int) -> int | None:
         """Returns the satellites in use: the highest count, since GGA may give those of GPS alone."""
-        self.reception.has_fix, self.reception.demo_mode = has_fix, bool(said & DEMO)
+        self.reception.has_fix, self.reception.demo_mode = has_fix, bool(status_bits & DEMO)
         most = None
         for reading in readings:
             if reading.satellites is not None and (most is None or reading.satellites > most):

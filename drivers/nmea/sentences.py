@@ -1,4 +1,4 @@
-"""What each kind of sentence says.
+"""The fields of each kind of sentence, as a `Reading`.
 
 pynmea2 checks and splits a sentence and knows where its fields are. The fields are taken as text, since its typed
 attributes turn a missing position into 0, 0, pass bad values through and misjudge NMEA 4.10 fixes.

@@ -9,10 +9,10 @@ from skyseam.base.arrays import Array
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
 from skyseam.services.bearing import heading, paper
-from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.clock import ClockOffset, find_offset
 from skyseam.services.bearing.model import MAX_GAP_S
 from skyseam.services.bearing.plane import cartesian_m
+from skyseam.services.bearing.result import Alignment
 from skyseam.services.bearing.rows import RECEIVERS, Bearings
 from skyseam.services.bearing.screen import screen
 from skyseam.services.bearing.smoother import Receiver, Smoother

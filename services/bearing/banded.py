@@ -47,7 +47,7 @@ class Factored:
         return inverse.transpose(1, 2, 0).reshape(width + 1, -1)[:, : self._size]
 
     def _blocks_after_chunks(self) -> Array:
-        """What a forward and a backward factorisation know of a block, less what both count, is its precision."""
+        """A block's precision is the sum of its forward and backward Schur complements, minus the block itself."""
         width, size = self._width, self._band.shape[1]
         starts = np.arange(CHUNK, size, CHUNK)
         mirrored = np.array([np.roll(diagonal[::-1].conj(), -d) for d, diagonal in enumerate(self._band)])

@@ -72,7 +72,7 @@ class _Match:
 
 
 def find_offset(outside: Track, inside: Track) -> ClockOffset:
-    """Good to about a tenth of a second, however large: seconds, time zones and week rollovers are all the same."""
+    """The offset to about 0.1 s, whether it is seconds, a time zone or a week rollover."""
     if min(len(outside), len(inside)) < 3:
         return ClockOffset(doubt="there are too few fixes")
     path, inside_path = _Path(outside), _Path(inside)
@@ -86,7 +86,9 @@ def find_offset(outside: Track, inside: Track) -> ClockOffset:
         return ClockOffset(doubt="a receiver never moves, and a parked one fits any offset")
     voters_s = voters_s[:: -(-len(voters_s) // VOTERS)]
     points_m = inside_path.at(voters_s)
-    matches = [_refine(path, voters_s, points_m, lag_s) for lag_s in _popular_lags(path, passes_s, voters_s, points_m)]
+    matches = [
+        _refine(path, voters_s, points_m, lag_s) for lag_s in _candidate_lags(path, passes_s, voters_s, points_m)
+    ]
     if not (found := [match for match in matches if match]):
         return ClockOffset(doubt="the tracks do not overlap while moving")
     # Laps of one circuit fit at several offsets. Of equally good ones, the least is the likeliest.
@@ -94,8 +96,8 @@ def find_offset(outside: Track, inside: Track) -> ClockOffset:
     return min((match.clock for match in found if match.fit >= 0.9 * best), key=lambda clock: abs(clock.offset_s))
 
 
-def _popular_lags(path: _Path, passes_s: Array, voters_s: Array, points_m: Array) -> list[float]:
-    """And always a lag of nothing."""
+def _candidate_lags(path: _Path, passes_s: Array, voters_s: Array, points_m: Array) -> list[float]:
+    """The lags with the most votes, and always zero."""
     tree = cKDTree(path.at(passes_s), balanced_tree=False, compact_nodes=False)
     distances_m, nearest = tree.query(points_m, NEAREST, distance_upper_bound=10 * SAME_PLACE_M)
     voter, rank = np.nonzero(np.isfinite(distances_m))

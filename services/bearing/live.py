@@ -8,8 +8,8 @@ from skyseam.drivers.nmea import Fix
 from skyseam.services.bearing import heading, model
 from skyseam.services.bearing.kalman import POSITION, VELOCITY, MotionFilter
 from skyseam.services.bearing.plane import Plane
-from skyseam.services.bearing.rows import RECEIVERS, Bearing
-from skyseam.services.bearing.watch import LiveOffset, Watch
+from skyseam.services.bearing.receiver_state import LiveOffset, ReceiverState
+from skyseam.services.bearing.rows import Bearing
 from skyseam.services.bearing.wind import NEW_FLIGHT_S, LiveWind, Wind
 
 MAP_RADIUS_M = 50_000.0
@@ -28,7 +28,7 @@ class LiveBearing:
     ) -> None:
         self.separation_m: float | None = None  # of the inside receiver from the path, lately
         self._given_wind, self._interval_s, self._flying_mps = wind, interval_s, flying_mps
-        self._outside, self._inside = self._watches = tuple(map(Watch, model.POSITION_SIGMA_M))
+        self._outside, self._inside = self._receivers = tuple(map(ReceiverState, model.POSITION_SIGMA_M))
         self._wind = LiveWind()
         self._filter: MotionFilter | None = None
         self._plane = Plane.about(0.0, 0.0)
@@ -44,16 +44,16 @@ class LiveBearing:
 
     def feed(self, role: str, fix: Fix, arrived_s: float) -> list[Bearing]:
         """`arrived_s` is on the monotonic clock."""
-        watch = self._watches[ROLES.index(role)]
-        if watch.repeats_a_time(fix):
+        receiver = self._receivers[ROLES.index(role)]
+        if receiver.repeats_a_time(fix):
             return []
-        stepped, frozen = watch.arrive(fix, arrived_s, self._speed_mps(arrived_s))
-        utc_s = self._outside_time(fix, arrived_s, stepped) if watch is self._outside else None
+        stepped, frozen = receiver.arrive(fix, arrived_s, self._speed_mps(arrived_s))
+        utc_s = self._outside_time(fix, arrived_s, stepped) if receiver is self._outside else None
         if utc_s is None and (utc_s := self._inside_time(fix, arrived_s, stepped)) is None:
             return []
         rows = self._rows_until(utc_s - SAME_TIME_S)
         if not frozen:
-            self._take(watch, fix, utc_s, arrived_s)
+            self._take(receiver, fix, utc_s, arrived_s)
         return rows + self._rows_until(utc_s + SAME_TIME_S)
 
     def tick(self, now_s: float) -> list[Bearing]:
@@ -61,7 +61,7 @@ class LiveBearing:
         return [] if self._ahead_s is None else self._rows_until(now_s + self._ahead_s - GRACE_S)
 
     def _good_until_utc_s(self) -> float:
-        return max(watch.good_until_utc_s for watch in self._watches)
+        return max(receiver.good_until_utc_s for receiver in self._receivers)
 
     def _speed_mps(self, now_s: float) -> float:
         """NaN while the receivers are overdue."""
@@ -97,8 +97,8 @@ class LiveBearing:
 
     def _change_clock(self) -> None:
         self._filter = self._offset = None
-        for watch in self._watches:
-            watch.believed_utc_s, watch.heading = -math.inf, None
+        for receiver in self._receivers:
+            receiver.believed_utc_s, receiver.heading = -math.inf, None
 
     def _restart(self, fix: Fix, utc_s: float) -> MotionFilter:
         if self._next_row * self._interval_s > utc_s + LATEST_S:  # the clock has gone back
@@ -116,29 +116,29 @@ class LiveBearing:
         turn = self._plane.project(lat, lon)[1] / old.project(lat, lon)[1]
         turn = complex(turn / abs(turn))
         self._wind.turn_map(turn)
-        for watch in self._watches:
-            watch.forget_map()
+        for receiver in self._receivers:
+            receiver.forget_map()
         return turn
 
-    def _take(self, watch: Watch, fix: Fix, utc_s: float, arrived_s: float) -> None:
+    def _take(self, receiver: ReceiverState, fix: Fix, utc_s: float, arrived_s: float) -> None:
         motion = self._filter
         if motion is None or utc_s - motion.corrected_utc_s > model.MAX_GAP_S:
             motion = self._restart(fix, utc_s)
-        if utc_s < motion.utc_s - LATEST_S or not self._correct(motion, watch, fix, utc_s):
-            if not watch.doubt(arrived_s):
+        if utc_s < motion.utc_s - LATEST_S or not self._correct(motion, receiver, fix, utc_s):
+            if not receiver.doubt(arrived_s):
                 return
-            if watch is self._inside and utc_s <= self._outside.good_until_utc_s and self._ahead_s is not None:
+            if receiver is self._inside and utc_s <= self._outside.good_until_utc_s and self._ahead_s is not None:
                 self._offset = LiveOffset(fix.utc_s - arrived_s - self._ahead_s, LOST_OFFSET_SIGMA_S**2)
                 return
-            self._correct(self._restart(fix, utc_s), watch, fix, utc_s)
+            self._correct(self._restart(fix, utc_s), receiver, fix, utc_s)
         if utc_s > self._good_until_utc_s():
             self._next_row = max(self._next_row, math.ceil((utc_s - SAME_TIME_S) / self._interval_s))
-        watch.believe(utc_s)
-        watch.alt_m = fix.alt_m if fix.alt_m is not None else watch.alt_m
+        receiver.believe(utc_s)
+        receiver.alt_m = fix.alt_m if fix.alt_m is not None else receiver.alt_m
         if fix.heading_deg is not None:
-            watch.heading = utc_s, fix.heading_deg
+            receiver.heading = utc_s, fix.heading_deg
 
-    def _correct(self, motion: MotionFilter, watch: Watch, fix: Fix, utc_s: float) -> bool:
+    def _correct(self, motion: MotionFilter, receiver: ReceiverState, fix: Fix, utc_s: float) -> bool:
         """Returns whether the position was believed. The velocity is judged apart from it."""
         motion.advance(utc_s)
         if abs(motion.state[POSITION]) > MAP_RADIUS_M:
@@ -146,19 +146,19 @@ class LiveBearing:
         position, north = map(complex, self._plane.project(fix.lat, fix.lon))
         _, velocity, acceleration = motion.state.tolist()
         time_variance = 0.0
-        if watch is self._inside and self._offset and utc_s <= self._outside.good_until_utc_s:
+        if receiver is self._inside and self._offset and utc_s <= self._outside.good_until_utc_s:
             time_variance = self._offset.variance
             self._compare_receivers(motion, self._offset, utc_s, position)
-        variance = watch.position.variance + time_variance * abs(velocity) ** 2
+        variance = receiver.position.variance + time_variance * abs(velocity) ** 2
         believed, misfit = motion.correct(utc_s, POSITION, position, variance)
-        watch.position.learn(misfit)
+        receiver.position.learn(misfit)
         if fix.speed_mps is not None and (fix.course_deg is not None or fix.speed_mps < model.STANDING_MPS):
             reported = 0j if fix.course_deg is None else cmath.rect(fix.speed_mps, math.radians(fix.course_deg)) * north
-            variance = watch.velocity.variance + (time_variance + watch.lag_variance) * abs(acceleration) ** 2
-            agreed, misfit = motion.correct(utc_s - watch.lag_s, VELOCITY, reported, variance)
-            watch.velocity.learn(misfit)
+            variance = receiver.velocity.variance + (time_variance + receiver.lag_variance) * abs(acceleration) ** 2
+            agreed, misfit = motion.correct(utc_s - receiver.lag_s, VELOCITY, reported, variance)
+            receiver.velocity.learn(misfit)
             if believed and agreed:
-                watch.learn_lag(fix.utc_s, position, reported, acceleration)
+                receiver.learn_lag(fix.utc_s, position, reported, acceleration)
         return believed
 
     def _compare_receivers(self, motion: MotionFilter, offset: LiveOffset, utc_s: float, position: complex) -> None:
@@ -186,18 +186,18 @@ class LiveBearing:
         columns = heading.columns(motion, measured_deg, self._given_wind or self._wind.estimate, self._flying_mps)
         source = columns.pop("heading_source")
         numbers = {name: None if math.isnan(value) else float(value) for name, value in columns.items()}
-        in_use = [watch for watch in self._watches if utc_s <= watch.good_until_utc_s]
+        in_use = [receiver for receiver in self._receivers if utc_s <= receiver.good_until_utc_s]
         return Bearing(
             utc_s,
-            alt_m=next((watch.alt_m for watch in in_use if watch.alt_m is not None), None),
+            alt_m=next((receiver.alt_m for receiver in in_use if receiver.alt_m is not None), None),
             heading_source=source,
             offset_s=self.offset_s,
-            receivers=RECEIVERS[(self._outside in in_use) + 2 * (self._inside in in_use)],
+            receivers="+".join(role for role, each in zip(ROLES, self._receivers, strict=True) if each in in_use),
             **numbers,  # type: ignore[arg-type]
         )
 
     def _measured_heading(self, utc_s: float, motion: heading.Motion) -> float:
-        for measured_s, heading_deg in (watch.heading for watch in self._watches if watch.heading):
+        for measured_s, heading_deg in (receiver.heading for receiver in self._receivers if receiver.heading):
             if abs(utc_s - measured_s) <= heading.MEASURED_FOR_S:
                 turn_rad = model.turn_rate(motion.velocity, motion.acceleration) * (utc_s - measured_s)
                 return (heading_deg + math.degrees(turn_rad)) % 360

@@ -33,13 +33,13 @@ FROZEN_MPS = 3.0  # at this speed a position cannot repeat
 
 
 def turn_rate(velocity: Any, acceleration: Any) -> Any:
-    """Radians a second. It fades out at a walking pace, where it would be mostly noise, and levels off when absurd."""
+    """Radians a second. Damped at walking pace, where it is mostly noise, and capped at high rates."""
     rate = (acceleration * velocity.conjugate()).imag / (abs(velocity) ** 2 + SLOW_MPS**2)
     return rate / (1 + (rate / FASTEST_TURN) ** 4) ** 0.25
 
 
 def agility(squared_jerk: Any, squared_acceleration: Any) -> Any:
-    """From recent or nearby means of the jerk that the model did not expect, and of acceleration."""
+    """The process noise, from local means of the unmodelled jerk and of the acceleration."""
     return np.minimum(CALM_AGILITY + 1.5 * squared_jerk + 0.02 * squared_acceleration, MOST_AGILITY)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.text import iso_time
-from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.plane import Plane, cartesian_m, geodetic_deg, towards
+from skyseam.services.bearing.result import Alignment
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.files.figures import new_figure
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError, describe
-from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.clock import ClockOffset, find_offset
+from skyseam.services.bearing.result import Alignment
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.files.times import TimeHints
 from skyseam.services.tracks.read import read_track
@@ -32,7 +32,7 @@ class Shots:
         return cls(path, times_s, photos)
 
     def own_clock(self, alignment: Alignment, hints: TimeHints) -> ClockOffset:
-        """Geotagged photos show their clock's offset as an inside receiver does."""
+        """The camera clock's offset, found from the geotags as for an inside receiver."""
         try:
             geotags = read_track(self.path, hints) if self.photos else None
         except InputError:  # they have no positions

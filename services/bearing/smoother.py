@@ -97,7 +97,7 @@ class Smoother:
         for role, track in enumerate(self._tracks):
             position, north = self._planes[knots.piece_at(track.utc_s)].project(track.lat, track.lon)
             # Multipath is smooth, so a receiver, the inside one above all, is worse than its scatter shows.
-            expected_m = max(scatter(track.utc_s, position), 1.0) * (1, 3)[role]
+            expected_m = max(scatter(track.utc_s, position), 1.0) * (3 if role else 1)
             noise = min(expected_m, model.POSITION_SIGMA_M[role]), model.LEAST_POSITION_SIGMA_M
             self._positions.append(Evidence(knots, track.utc_s, position, 0, *noise))
             velocity = model.reported_velocity(track.speed_mps, track.course_deg) * north
@@ -134,7 +134,7 @@ class Smoother:
             if self.clock.known and role != self._time_keeper:
                 segments = each.samples.segments
                 since_middle_s = each.utc_s - self._knots.utc_s[segments + 1] - KNOT_S / 2
-                shift = (self._velocity[segments] + self._acceleration[segments] * since_middle_s) * (1 - 2 * role)
+                shift = (self._velocity[segments] + self._acceleration[segments] * since_middle_s) * (-1 if role else 1)
                 columns = {OFFSET: shift, DRIFT: shift * self._since_middle_s(each.utc_s)}
             if self.clock.known and role == 1:
                 columns |= {BIAS_NORTH: np.ones(len(each.utc_s)), BIAS_EAST: np.full(len(each.utc_s), 1j)}

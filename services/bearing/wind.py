@@ -68,8 +68,8 @@ class WindEstimate:
         return np.sqrt(north * sin**2 - 2 * both * sin * cos + east * cos**2)
 
 
-def _follow(held_rad: float, angle_rad: float, sigma_rad: float) -> float:
-    """Follow a noisy angle with slack."""
+def _deadband(held_rad: float, angle_rad: float, sigma_rad: float) -> float:
+    """Move the held angle only by what lies outside a deadband."""
     slack_rad = SLACK_RAD + 2 * sigma_rad
     ahead_rad = math.remainder(angle_rad - held_rad, math.tau)
     return held_rad + ahead_rad - min(max(ahead_rad, -slack_rad), slack_rad)
@@ -89,10 +89,11 @@ def _equations(velocity: Any, wind: Any, held_rad: Any, nose: Any) -> list[tuple
     ]
 
 
-def _wander(speed_mps: Any, step_s: Any, airspeed_change: Any) -> list[Any]:
+def _process_noise(speed_mps: Any, step_s: Any, airspeed_change: Any) -> list[Any]:
     """The variance that each unknown gains in a step. In a gap the airspeed may have done anything."""
     wind = WIND_VARIANCE_PER_M * speed_mps * step_s
-    return [wind, wind, (AIRSPEED_VARIANCE_PER_S + airspeed_change) * step_s + 100.0 * (step_s > 2 * STEP_S)]
+    gap = np.where(step_s > 2 * STEP_S, 100.0, 0.0)
+    return [wind, wind, (AIRSPEED_VARIANCE_PER_S + airspeed_change) * step_s + gap]
 
 
 def fit_wind(utc_s: Array, velocity: Array, sigma_mps: Array, nose: Array) -> WindEstimate:
@@ -109,13 +110,13 @@ def fit_wind(utc_s: Array, velocity: Array, sigma_mps: Array, nose: Array) -> Wi
         band, sums = np.zeros((4, len(utc_s), 3)), np.zeros((len(utc_s), 3))
         angles_rad = np.angle(velocity - wind).tolist()
         for step in range(1, len(utc_s)):
-            angles_rad[step] = _follow(angles_rad[step - 1], angles_rad[step], sigmas_rad[step])
+            angles_rad[step] = _deadband(angles_rad[step - 1], angles_rad[step], sigmas_rad[step])
         held_rad = np.array(angles_rad)
         for factors, value, weight in _equations(velocity, wind, held_rad, nose):
             add_rows(band.reshape(4, -1), factors, weight, stride=3)
             sums += (factors * value * weight).T
         changes = gaussian_filter1d(np.append(np.diff(abs(velocity - wind)) ** 2 / steps_s, 0), THROTTLE_S / STEP_S)
-        links = 1 / np.transpose(_wander(abs(velocity[1:]), steps_s, changes[:-1]))
+        links = 1 / np.transpose(_process_noise(abs(velocity[1:]), steps_s, changes[:-1]))
         band[0, 1:] += links
         band[0, :-1] += links
         band[3, :-1] -= links
@@ -128,7 +129,7 @@ def fit_wind(utc_s: Array, velocity: Array, sigma_mps: Array, nose: Array) -> Wi
 
 
 class LiveWind:
-    """The same, forward only."""
+    """`fit_wind` as a forward-only filter."""
 
     def __init__(self) -> None:
         self._state, self._covariance = np.zeros(3), np.diag([UNKNOWN_WIND_MPS**2] * 2 + [1e4])
@@ -154,8 +155,8 @@ class LiveWind:
         if math.isfinite(step_s):
             change = (abs(velocity - wind) - abs(self._velocity - wind)) ** 2 / step_s
             self._airspeed_change += (change - self._airspeed_change) * 2 * STEP_S / THROTTLE_S
-            self._covariance += np.diag(_wander(abs(velocity), step_s, self._airspeed_change))
-            self._held_rad = _follow(self._held_rad, float(np.angle(velocity - wind)), sigma_mps / abs(velocity))
+            self._covariance += np.diag(_process_noise(abs(velocity), step_s, self._airspeed_change))
+            self._held_rad = _deadband(self._held_rad, float(np.angle(velocity - wind)), sigma_mps / abs(velocity))
         else:
             self._held_rad = float(np.angle(velocity))
         for factors, value, weight in _equations(velocity, wind, self._held_rad, nose):

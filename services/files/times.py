@@ -27,7 +27,7 @@ _EMPTY = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"})
 
 @dataclass(frozen=True)
 class TimeHints:
-    """What a file may leave unsaid."""
+    """The time zone and date order, for files that do not state them."""
 
     zone: tzinfo = UTC  # of times that name none
     day_first: bool | None = None  # None: the dates themselves must show it
@@ -167,7 +167,7 @@ def _split_off_clock(cell: str, index: int) -> tuple[str, float]:
         return cell, 0.0
     hours, minutes, seconds = int(clock[1]), int(clock[2]), float((clock[3] or "0").replace(",", "."))
     if clock[4] and hours <= 12:
-        hours = hours % 12 + 12 * (clock[4] in "pP")
+        hours = hours % 12 + (12 if clock[4] in "pP" else 0)
     since_midnight_s = 3600 * hours + 60 * minutes + seconds
     if minutes >= 60 or seconds >= 61 or since_midnight_s >= 86_401:
         raise BadCell(index, "is not a time of day")

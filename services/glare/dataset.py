@@ -12,9 +12,9 @@ from skyseam.base.arrays import Array
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
 from skyseam.base.sun import sun_position
-from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.clock import find_offset
 from skyseam.services.bearing.model import MAX_GAP_S
+from skyseam.services.bearing.result import Alignment
 from skyseam.services.files.tables import Table, read_table
 from skyseam.services.files.times import TimeHints
 from skyseam.services.glare.era5 import missing_variables, sample_era5
@@ -47,7 +47,7 @@ def geotags_of(folder: Path, hints: TimeHints) -> Track | None:
 
 
 def on_outside_clock(taken_s: Array, outside: Track, geotags: Track | None) -> Array:
-    """Geotags that follow the outside track show how the camera's clock differs from it."""
+    """The photos' times on the outside clock, with the offset found from their geotags."""
     return taken_s if geotags is None else find_offset(outside, geotags).outside_time(taken_s)
 
 

@@ -173,7 +173,7 @@ def _sample(field: Any, utc_s: Array, lat: Array, lon: Array, is_direction: bool
             for (rows, row_shares), (columns, column_shares) in product(row, column):
                 corner = grid[rows[points], columns[points]]
                 share = shares[points] * row_shares[points] * column_shares[points]
-                share = np.isfinite(corner) * (share + 1e-9)  # waves are NaN on land, so a coast takes the sea's
+                share = np.where(np.isfinite(corner), share + 1e-9, 0)  # waves are NaN on land, so use the sea's
                 corner = np.nan_to_num(corner)
                 total[points] += share * (np.exp(1j * np.radians(corner)) if is_direction else corner)
                 weight[points] += share

@@ -33,7 +33,7 @@ def off_camera_deg(direction_deg: Values, camera_azimuth_deg: Values) -> Array:
 
 
 def view_features(views: Views) -> dict[str, Array]:
-    """All that the device knows, flattened.
+    """The features that the device has in flight, as flat arrays.
 
     The untrained model's level is among them, for this sea and for rougher ones: a model then has only to correct it.
     """

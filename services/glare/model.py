@@ -62,7 +62,7 @@ class Model:
         return chances
 
     def lacking(self, features: Mapping[str, Array], source: Path) -> list[str]:
-        """The features that no row has, for which medians must do. Nothing can stand in for the images."""
+        """The features that no row has, which take their medians. Image features cannot be left out."""
         absent = [name for name in self.features if name not in features or np.isnan(features[name]).all()]
         if set(absent) & set(IMAGE_FEATURES):
             raise InputError(f"{source} has no image features, which this model needs. See 'skyseam glare dataset'")
@@ -124,7 +124,7 @@ def load_model(path: Path) -> Model:
 
 
 def _check(model: Model) -> None:
-    """So that a damaged model fails when it is loaded, and not in flight."""
+    """Check the model, so that a damaged one fails when it is loaded and not in flight."""
     if not all(np.isfinite(values).all() for values in model.weights.values()):
         raise ValueError("a weight is not a number")
     for stage, inputs in (("any", len(model.features)), ("grade", len(model.features) + 1)):

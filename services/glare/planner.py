@@ -39,14 +39,14 @@ class Flight:
         if self.wind_mps >= self.airspeed_mps:
             raise InputError("the wind is as fast as the aircraft, which could not hold every course")
 
-    def holding(self, course_deg: Array) -> tuple[Array, Array]:
+    def wind_triangle(self, course_deg: Array) -> tuple[Array, Array]:
         """The heading and the ground speed that hold a course."""
         wind = -np.nan_to_num(self.wind_mps * towards(self.wind_from_deg - course_deg))  # along + i to the right
         crab = np.arcsin(wind.imag / self.airspeed_mps)
         return (course_deg - np.degrees(crab)) % 360, self.airspeed_mps * np.cos(crab) + wind.real
 
     def seconds(self, moves: Array) -> Array:
-        return np.asarray(np.abs(moves) / self.holding(azimuth_of(moves))[1])
+        return np.asarray(np.abs(moves) / self.wind_triangle(azimuth_of(moves))[1])
 
     def transit_s(self, moves: Array) -> Array:
         return self.seconds(moves) + TURN_S
@@ -54,7 +54,9 @@ class Flight:
     def level(self, utc_s: Array, lat: Array | float, lon: Array | float, course_deg: Array) -> Array:
         """The mean over the cameras."""
         weather = self.wind_mps, self.wind_from_deg, self.cloud_cover
-        glare = glare_ahead(utc_s, lat, lon, self.holding(course_deg)[0], self.mounts, 0.0, *weather, self.predictor)
+        glare = glare_ahead(
+            utc_s, lat, lon, self.wind_triangle(course_deg)[0], self.mounts, 0.0, *weather, self.predictor
+        )
         return np.asarray(glare.level.mean(axis=-1))
 
 
@@ -133,7 +135,7 @@ def fly(survey: Survey, legs: Array, start_s: float, flight: Flight) -> Plan:
     true_moves = moves / survey.plane.project(lat, lon)[1]
     level = flight.level(utc_s[:, :1] + shares * np.diff(utc_s), lat, lon, azimuth_of(true_moves)).mean(axis=1)
     course_deg = azimuth_of(true_moves.mean(axis=1)).round(3) % 360
-    heading_deg, length_m = flight.holding(course_deg)[0], np.abs(true_moves).mean(axis=1)
+    heading_deg, length_m = flight.wind_triangle(course_deg)[0], np.abs(true_moves).mean(axis=1)
     return Plan(*survey.plane.locate(legs), utc_s, course_deg, heading_deg, length_m, level)
 
 

@@ -63,21 +63,23 @@ def find_glare(image: Array) -> Sighting:
 
     # Slide each column up to its horizon, so that a row holds water at one distance however the camera rolled.
     horizon = horizon_rows(grey, pale)
-    first = np.clip(np.rint(horizon + 3), 0, len(grey) - 1).astype(int) * (horizon >= 0)
+    first = np.where(horizon >= 0, np.clip(np.rint(horizon + 3), 0, len(grey) - 1), 0).astype(int)
     depth = len(grey) - first.min()
-    strength, far_to_near, far_to_near_white = (_slid(plane, first, depth) for plane in (strength, grey, white))
-    found = _specks(strength, far_to_near) | _path(far_to_near) | _burnt(far_to_near_white)
+    strength, far_to_near, far_to_near_white = (
+        _shift_columns(plane, first, depth) for plane in (strength, grey, white)
+    )
+    found = _specks(strength, far_to_near) | _glitter_path(far_to_near) | _clipped_patches(far_to_near_white)
 
     sea, glare, lost = np.zeros((3, *image.shape[:2]), bool)
     sea[rows, columns] = np.arange(len(grey))[:, None] >= first
-    glare[rows, columns] = sea[rows, columns] & (_slid(found.view(np.uint8), -first, len(grey)) > 0)
+    glare[rows, columns] = sea[rows, columns] & (_shift_columns(found.view(np.uint8), -first, len(grey)) > 0)
     smooth = cv2.blur(grey, (7, 7))
     clear_water = np.percentile(smooth[sea[rows, columns]][::7], 10)
     lost[rows, columns] = (smooth >= min(DOUBLED * clear_water, BURNT)) | (white >= BURNT)
     return Sighting(sea, glare, lost & glare, float(sea[rows, columns].mean()))
 
 
-def _slid(plane: Array, up_by: Array, height: int) -> Array:
+def _shift_columns(plane: Array, up_by: Array, height: int) -> Array:
     """Each column moved up by its own count of rows."""
     rows, columns = np.arange(height, dtype=np.float32)[:, None], np.arange(plane.shape[1], dtype=np.float32)
     from_rows = rows + up_by.astype(np.float32)
@@ -111,7 +113,7 @@ def _specks(strength: Array, grey: Array) -> Array:
     return np.asarray(dense & water)
 
 
-def _path(grey: Array) -> Array:
+def _glitter_path(grey: Array) -> Array:
     """Water brighter than the rest of its row, over at least 40% of the sea's height. Surf lies in level bands."""
     smooth = cv2.blur(grey, (9, 9))
     excess = np.clip(smooth - _row_level(smooth, 0.4), 0, 255).astype(np.uint8)
@@ -120,7 +122,7 @@ def _path(grey: Array) -> Array:
     return np.asarray(cv2.dilate(cores.view(np.uint8), tall) > 0)
 
 
-def _burnt(white: Array) -> Array:
+def _clipped_patches(white: Array) -> Array:
     """Compact bright patches that are largely clipped. Foam is at most white; the sun's image is far brighter."""
     burnt = white >= BURNT
     if not burnt.any():

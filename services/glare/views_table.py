@@ -43,7 +43,7 @@ def holds_bearings(table: Table) -> bool:
 
 
 def check_mounts(table: Table, mounts: Sequence[Mount]) -> None:
-    """Bearings that name their cameras must not be judged for others."""
+    """Refuse a bearings table whose camera columns do not match the mounts."""
     ours = {column_name(f"{mount.name}_azimuth_deg"): mount.azimuth_deg for mount in mounts}
     for name in table.columns:
         if name.endswith("_azimuth_deg") and name != "sun_azimuth_deg":

@@ -8,8 +8,8 @@ import numpy as np
 from skyseam.base.arrays import known_median, wrap_deg
 from skyseam.base.errors import InputError
 from skyseam.services.bearing.align import align
-from skyseam.services.bearing.alignment import Alignment
 from skyseam.services.bearing.legs import find_gaps, find_legs
+from skyseam.services.bearing.result import Alignment
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.bearing.sources import folder_tracks
 from skyseam.services.bearing.wind import Wind

@@ -21,7 +21,7 @@ LONGEST_CHORD_S = 15.0  # beyond this, a straight line between fixes is much sho
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user says where a file does not."""
+    """The user's options for what a file leaves out."""
 
     times: TimeHints = NO_HINTS
     day: date | None = None  # on which a log with no dates begins
@@ -64,7 +64,7 @@ def distances_m(track: Track) -> Array:
 
 
 def settle_speed_unit(track: Track, presumed: str | None = None) -> tuple[Track, tuple[str, ...]]:
-    """Speeds in the unit that the positions bear out, else in the presumed one, else none; and a note on that."""
+    """Convert speeds from the unit that matches the positions, else from `presumed`, else drop them. Adds a note."""
     if np.isnan(track.speed_mps).all():
         return track, ()
     unit = _unit_shown(track) or presumed

@@ -93,7 +93,7 @@ class _Photos:
 
 
 def _read_tags(path: Path) -> tuple[_Tags, _Tags]:
-    """A damaged photo has none, and costs only its own fix."""
+    """A damaged photo gives no tags, so that only its own fix is lost."""
     with path.open("rb") as file:
         try:
             with Image.open(file) as image:
@@ -126,7 +126,9 @@ def _shutter_time(exif: _Tags) -> str:
     if not (stamp := _iso(exif.get(Base.DateTimeOriginal) or exif.get(Base.DateTimeDigitized))):
         return ""
     fraction, offset = _text(exif.get(Base.SubsecTimeOriginal)), _text(exif.get(Base.OffsetTimeOriginal))
-    return stamp + f".{fraction}" * fraction.isdecimal() + offset * bool(re.fullmatch(r"[+-]\d\d:\d\d", offset))
+    if fraction.isdecimal():
+        stamp += f".{fraction}"
+    return stamp + offset if re.fullmatch(r"[+-]\d\d:\d\d", offset) else stamp
 
 
 def _number(value: Any) -> float:

@@ -24,5 +24,5 @@ class Series:
         return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     def columns(self) -> dict[str, Array]:
-        """As `write_table` takes them."""
+        """The arrays by column name, for `write_table`."""
         return {"time": self.utc_s} | {column.name: getattr(self, column.name) for column in fields(self)[1:]}

@@ -10,7 +10,7 @@ from skyseam.base.arrays import Array
 from skyseam.services.trail.grid import COLUMNS, ROWS
 
 Flat: TypeAlias = Array | list[float]
-Dice: TypeAlias = Array | list[int]
+RngState: TypeAlias = Array | list[int]
 
 # Maps are padded with their edge cells, as far as an ant can sense or mark.
 PAD = 6
@@ -29,24 +29,24 @@ MAX_RANGE_CELLS = 30
 BASE_DOSE, APPEARANCE_DOSE, SHARED_DOSE = 0.008, 0.01, 0.3  # epsilon, beta, upsilon
 TRUST, TRUST_GROWTH = 0.3, 0.02  # rho: how far pheromone counts against conspicuity in placing an ant
 MAX_TRIES = 1000
-DICE_MODULUS = 2**31 - 1
+RNG_MODULUS = 2**31 - 1
 
 
-def roll(dice: Dice) -> float:
+def uniform(rng_state: RngState) -> float:
     """Uniform in 0..1, by Park and Miller's generator."""
-    dice[0] = dice[0] * 48271 % DICE_MODULUS
-    return dice[0] / DICE_MODULUS
+    rng_state[0] = rng_state[0] * 48271 % RNG_MODULUS
+    return rng_state[0] / RNG_MODULUS
 
 
 def cell_at(x: int, y: int) -> int:
     return (y + PAD) * STRIDE + x + PAD
 
 
-def place(conspicuity: Flat, guide: Flat, base: int, trust: float, margin: int, dice: Dice) -> tuple[int, int]:
+def place(conspicuity: Flat, guide: Flat, base: int, trust: float, margin: int, rng_state: RngState) -> tuple[int, int]:
     """(7) to (9): a start near the bottom, more likely where the map is conspicuous or already marked."""
-    x, y = 0, ROWS - 1 - int(roll(dice) * 0.1 * ROWS)
+    x, y = 0, ROWS - 1 - int(uniform(rng_state) * 0.1 * ROWS)
     for _ in range(MAX_TRIES):
-        x = margin + int(roll(dice) * (COLUMNS - 2 * margin))
+        x = margin + int(uniform(rng_state) * (COLUMNS - 2 * margin))
         total, most = 0.0, 0.0
         for row in range(y - 2, y + 3):
             first = base + cell_at(x - 4, row)
@@ -54,7 +54,7 @@ def place(conspicuity: Flat, guide: Flat, base: int, trust: float, margin: int, 
                 total += conspicuity[cell]
                 if guide[cell] > most:
                     most = guide[cell]
-        if roll(dice) < trust * most + (1 - trust) * total / 45:
+        if uniform(rng_state) < trust * most + (1 - trust) * total / 45:
             break
     return x, y
 
@@ -77,7 +77,9 @@ def sense(values: Flat, here: int, action: int) -> float:
     return near / 2 if MOVE_Y[action] else (near + values[here + 3 * step]) / 3
 
 
-def choose(conspicuity: Flat, guide: Flat, here: int, x: int, usual: float, last: int, noise: float, dice: Dice) -> int:
+def choose(
+    conspicuity: Flat, guide: Flat, here: int, x: int, usual: float, last: int, noise: float, rng_state: RngState
+) -> int:
     """(10) to (15): the action with the most votes. `usual` is the mean conspicuity of the path so far."""
     offset = off_centre(conspicuity, here, x)
     best, best_utility = 0, -1.0
@@ -90,14 +92,14 @@ def choose(conspicuity: Flat, guide: Flat, here: int, x: int, usual: float, last
             + AHEAD_WEIGHT * (1 - abs(action - AHEAD) / 2)
             + COMMIT_WEIGHT * (1 - abs(action - last) / 4)
             + sense(guide, here, action)
-            + noise * roll(dice)
+            + noise * uniform(rng_state)
         )
         if utility > best_utility:
             best, best_utility = action, utility
-    return int(5 * roll(dice)) if abs(best - last) == 4 else best
+    return int(5 * uniform(rng_state)) if abs(best - last) == 4 else best
 
 
-def walk(conspicuity: Flat, guide: Flat, base: int, start_x: int, start_y: int, dice: Dice) -> list[int]:
+def walk(conspicuity: Flat, guide: Flat, base: int, start_x: int, start_y: int, rng_state: RngState) -> list[int]:
     """The cells that one ant visits."""
     x, y, action, noise = start_x, start_y, AHEAD, NOISE
     path = [cell_at(x, y)]
@@ -105,7 +107,7 @@ def walk(conspicuity: Flat, guide: Flat, base: int, start_x: int, start_y: int, 
     for _ in range(MAX_STEPS):
         here = base + path[-1]
         seen += conspicuity[here]
-        action = choose(conspicuity, guide, here, x, seen / len(path), action, noise, dice)
+        action = choose(conspicuity, guide, here, x, seen / len(path), action, noise, rng_state)
         x, y, noise = x + MOVE_X[action], y + MOVE_Y[action], noise * (1 - NOISE_DECAY)
         if x < 0 or x >= COLUMNS or y < 0 or (x - start_x) ** 2 + (y - start_y) ** 2 > MAX_RANGE_CELLS**2:
             break
@@ -128,13 +130,13 @@ def deposit(guide: Flat, clean: Flat, base: int, path: list[int], dose: float) -
 
 
 def run_swarms(
-    conspicuity: Flat, likeness: Flat, guide: Flat, clean: Flat, pairs: int, margin: int, dice: Dice
+    conspicuity: Flat, likeness: Flat, guide: Flat, clean: Flat, pairs: int, margin: int, rng_state: RngState
 ) -> None:
     """Run ants on the two maps in turn. `likeness` is one map: each cell's probability by the learnt appearance."""
     for pair in range(pairs):
         for base in (0, CELLS):
-            x, y = place(conspicuity, guide, base, TRUST + TRUST_GROWTH * pair, margin, dice)
-            path = walk(conspicuity, guide, base, x, y, dice)
+            x, y = place(conspicuity, guide, base, TRUST + TRUST_GROWTH * pair, margin, rng_state)
+            path = walk(conspicuity, guide, base, x, y, rng_state)
             alike = 0.0
             for cell in path:
                 alike += likeness[cell]

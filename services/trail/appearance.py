@@ -7,7 +7,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.services.trail.cues import BRIGHTNESS, GREENNESS, NAMES, RIDGE, UPRIGHTNESS, WARMTH, Cues
-from skyseam.services.trail.grid import grown, spanned
+from skyseam.services.trail.grid import dilate, erode, fill_rows
 
 VERGE_CELLS = 12
 FEWEST_CELLS = 20
@@ -48,23 +48,23 @@ class Appearance:
         return cues.weigh(weights) - float(weights @ (self.trail.mean + self.verge.mean)) / 2
 
     def islands(self, cues: Cues, cells: Array) -> Array:
-        """Wide patches of the verge's colour within the trail. Only greenness is asked, since no shadow fools it."""
+        """Wide patches of the verge's colour within the trail. Uses greenness alone, which shadows barely change."""
         trail, verge = self.trail.mean[GREENNESS], self.verge.mean[GREENNESS]
         if self.weights[GREENNESS] * (trail - verge) < LEAST_ISLAND_CONTRAST:
             return np.zeros_like(cells)
         unlike = (cv2.blur(cues.values[GREENNESS], (1, 7)) - verge) / (trail - verge) < ISLAND_LIKENESS
         unlike &= ~cues.white
-        within = (unlike & spanned(cells & ~unlike)).astype(np.uint8)
+        within = (unlike & fill_rows(cells & ~unlike)).astype(np.uint8)
         return cv2.morphologyEx(within, cv2.MORPH_OPEN, np.ones(ISLAND_SIZE, np.uint8)).astype(bool)
 
 
 def verge_of(cells: Array) -> Array:
-    return np.asarray(grown(cells, VERGE_CELLS) & ~grown(cells, 1))
+    return np.asarray(dilate(cells, VERGE_CELLS) & ~dilate(cells, 1))
 
 
 def learn(cues: Cues, cells: Array, likely: Array) -> Appearance | None:
-    """From the `likely` ones among the trail's cells. None if too little of it, or of its verge, is in view."""
-    trail, verge = Sample.of(cues, grown(cells, -1) & likely), Sample.of(cues, verge_of(cells))
+    """Learn from the trail's `likely` cells. None if too little trail or verge is in view."""
+    trail, verge = Sample.of(cues, erode(cells, 1) & likely), Sample.of(cues, verge_of(cells))
     if trail is None or verge is None:
         return None
     return Appearance(trail, verge, trail.against(verge, cues.shade))

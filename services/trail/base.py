@@ -1,4 +1,4 @@
-"""What every method has: a swarm, and a neural field that moves with the picture."""
+"""The base class of the trackers: a swarm, and a neural field that moves with the picture."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar

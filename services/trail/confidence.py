@@ -9,7 +9,7 @@ from skyseam.base.arrays import Array
 from skyseam.services.trail.appearance import Sample, verge_of
 from skyseam.services.trail.conspicuity import USUAL_LOOK
 from skyseam.services.trail.cues import USUAL_SPREAD, Cues
-from skyseam.services.trail.grid import COLUMNS, ROWS, grown, hull
+from skyseam.services.trail.grid import COLUMNS, ROWS, dilate, hull
 
 # Log odds: to begin with, and for each unit of the signs of a trail.
 DOUBT = -4.3
@@ -27,7 +27,7 @@ def log_odds_of_trail(cues: Cues, branches: Sequence[Array]) -> float:
     rows = cells.any(axis=1)
     widths = cells[rows].sum(axis=1)
     # Any ground differs from what lies beyond it. A trail differs from what lies beside it, in the same rows.
-    beside = rows[:, None] & ~grown(cells, 1) & ~cues.sky
+    beside = rows[:, None] & ~dilate(cells, 1) & ~cues.sky
     with_a_side = np.mean(widths < 0.95 * COLUMNS)
     return float(
         DOUBT

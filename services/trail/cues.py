@@ -47,7 +47,7 @@ class Cues:
         return np.asarray(self.raw[BRIGHTNESS] > _LOG[WHITE_LEVEL])
 
     def mean(self, cells: Array) -> Array:
-        """Of each cue over some cells, in its own units."""
+        """The mean of each cue over some cells, in the cue's own units."""
         return np.asarray(self.raw.reshape(len(NAMES), -1) @ cells.ravel() / np.count_nonzero(cells))
 
     def weigh(self, weights: Array) -> Array:

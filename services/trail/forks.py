@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.trail.grid import COLUMNS, ROWS, blur, heaviest_blob, row_middles, spanned
+from skyseam.services.trail.grid import COLUMNS, ROWS, blur, fill_rows, heaviest_blob, row_middles
 
 FEWEST_ARM_ROWS, FEWEST_ARM_CELLS = 5, 25
 LEAST_PARTING_CELLS = 6  # by how much the gap between the arms must widen; between ruts it narrows
@@ -19,8 +19,8 @@ def fork(evidence: Array, cells: Array) -> tuple[Array, Array] | None:
     surface = heaviest_blob(blur(evidence, 0.6) > 0, cells)
     runs = (np.diff(surface, axis=1, prepend=False) & surface).sum(axis=1)
     for crotch in np.flatnonzero((runs[:-1] > 1) & (runs[1:] < runs[:-1]))[::-1] + 1:
-        if (arms := _arms(surface, int(crotch))) and _part(*arms, evidence):
-            stem = spanned(surface)
+        if (arms := _arms(surface, int(crotch))) and _diverge(*arms, evidence):
+            stem = fill_rows(surface)
             stem[:crotch] = False
             left, right = arms
             return _with_stem(left, stem), _with_stem(right[:, ::-1], stem[:, ::-1])[:, ::-1]
@@ -32,7 +32,7 @@ def _arms(surface: Array, crotch: int) -> tuple[Array, Array] | None:
     above = surface.astype(np.uint8)
     above[crotch:] = 0
     _, labels, stats, _ = cv2.connectedComponentsWithStats(above, connectivity=4)
-    sizes = stats[:, cv2.CC_STAT_AREA] * (stats[:, cv2.CC_STAT_HEIGHT] >= FEWEST_ARM_ROWS)
+    sizes = np.where(stats[:, cv2.CC_STAT_HEIGHT] >= FEWEST_ARM_ROWS, stats[:, cv2.CC_STAT_AREA], 0)
     largest = 1 + np.argsort(sizes[1:])[-2:]
     if len(largest) < 2 or sizes[largest].min() < FEWEST_ARM_CELLS:
         return None
@@ -40,10 +40,10 @@ def _arms(surface: Array, crotch: int) -> tuple[Array, Array] | None:
     return left, right
 
 
-def _part(left: Array, right: Array, evidence: Array) -> bool:
+def _diverge(left: Array, right: Array, evidence: Array) -> bool:
     """Whether both arms are plainly trail, with plainly other ground widening between them."""
     shared = left.any(axis=1) & right.any(axis=1)
-    gap = (spanned(left | right) & ~spanned(left) & ~spanned(right))[shared]
+    gap = (fill_rows(left | right) & ~fill_rows(left) & ~fill_rows(right))[shared]
     widths, apart = gap.sum(axis=1), (row_middles(right) - row_middles(left))[shared]
     return bool(
         LEAST_PARTING_CELLS <= widths[0] - widths[-1] <= MOST_PARTING_CELLS_A_ROW * len(widths)

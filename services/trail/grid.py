@@ -35,7 +35,7 @@ def blur(image: Array, sigma_cells: float) -> Array:
 
 
 def stretch(image: Array) -> Array:
-    """To 0..1; a flat map gives 0."""
+    """Rescale to 0..1; a flat map gives 0."""
     low, high = cv2.minMaxLoc(image)[:2]
     return (image - low) / (high - low) if high - low > 1e-6 else np.zeros_like(image)
 
@@ -47,19 +47,21 @@ def heaviest_blob(cells: Array, weights: Array | float = 1.0) -> Array:
     return np.asarray(cells & (labels == totals.argmax()))
 
 
-def grown(cells: Array, by: int) -> Array:
-    """Shrunk, if `by` is negative."""
-    change = cv2.dilate if by > 0 else cv2.erode
-    return change(cells.astype(np.uint8), np.ones((2 * abs(by) + 1,) * 2, np.uint8)).astype(bool)
+def dilate(cells: Array, by: int) -> Array:
+    return cv2.dilate(cells.astype(np.uint8), np.ones((2 * by + 1,) * 2, np.uint8)).astype(bool)
 
 
-def spanned(cells: Array) -> Array:
+def erode(cells: Array, by: int) -> Array:
+    return cv2.erode(cells.astype(np.uint8), np.ones((2 * by + 1,) * 2, np.uint8)).astype(bool)
+
+
+def fill_rows(cells: Array) -> Array:
     """Each row filled in between its first cell and its last."""
     return np.asarray(np.logical_or.accumulate(cells, 1) & np.logical_or.accumulate(cells[:, ::-1], 1)[:, ::-1])
 
 
 def hull(cells: Array) -> Array:
-    """The least convex region that holds them all."""
+    """The convex hull of the cells."""
     filled = cells.astype(np.uint8)
     if outlines := cv2.findContours(filled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         cv2.fillConvexPoly(filled, cv2.convexHull(np.concatenate(outlines)), (1,))

@@ -34,7 +34,7 @@ def develop(frame: Frame, sensor: SensorInfo) -> Array:
 
 
 def next_exposure_s(frame: Frame, sensor: SensorInfo) -> float:
-    """Exposed for the ground. It starts from the exposure that the frame reports, so a late frame does no harm."""
+    """Meter the ground, from the exposure that the frame reports, so that a late frame does no harm."""
     change = np.clip(_wanted_change(_linear(frame, sensor, 64)), 1 / MAX_EXPOSURE_STEP, MAX_EXPOSURE_STEP)
     return float(max(min(frame.exposure_s * change, MAX_EXPOSURE_S, sensor.max_exposure_s), sensor.min_exposure_s))
 

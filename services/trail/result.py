@@ -40,17 +40,17 @@ class View:
         return float(np.interp(row, y, x)), float(row)
 
     def azimuth_deg(self, point: tuple[float, float], aspect: float) -> float:
-        """Of a point in the frame, about the vertical, from the camera's axis and positive to the right."""
+        """The azimuth of a point in the frame, from the camera's axis and positive to the right."""
         tilt = math.radians(self.depression_deg)
         ahead = self._focal() * math.cos(tilt) - (point[1] - 0.5) * aspect * math.sin(tilt)
         return math.degrees(math.atan2(point[0] - 0.5, ahead))
 
     def horizon(self, aspect: float) -> float:
-        """Its height in the frame, as a fraction from the top."""
+        """The horizon's place in the frame, as a fraction from the top."""
         return 0.5 - self._focal() * math.tan(math.radians(self.depression_deg)) / aspect
 
     def _focal(self) -> float:
-        """In frame widths."""
+        """The focal length, in frame widths."""
         return 0.5 / math.tan(math.radians(self.hfov_deg / 2))
 
 

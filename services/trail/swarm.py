@@ -62,15 +62,15 @@ class Swarm:
     def pheromone(self, conspicuity: tuple[Array, Array], field: Array, likeness: Array) -> Array:
         """The saliency map S: the mean of what the two swarms laid down in this frame."""
         maps = [_flat(*conspicuity), _flat(likeness), FIELD_SHARE * _flat(field, field)]
-        dice = self._random.integers(1, ants.DICE_MODULUS, 1, np.int64)
+        rng_state = self._random.integers(1, ants.RNG_MODULUS, 1, np.int64)
         clean = np.zeros(2 * ants.CELLS)
         Swarm.ants_walked += 2 * self._pairs
         if run := self._machine_code():
-            run(*maps, clean, self._pairs, self._margin_cells, dice)
+            run(*maps, clean, self._pairs, self._margin_cells, rng_state)
         else:
             laid = clean.tolist()
             seen, alike, guide = (each.tolist() for each in maps)
-            ants.run_swarms(seen, alike, guide, laid, self._pairs, self._margin_cells, dice.tolist())
+            ants.run_swarms(seen, alike, guide, laid, self._pairs, self._margin_cells, rng_state.tolist())
             clean[:] = laid
         first, second = np.minimum(clean, 1).reshape(2, -1, ants.STRIDE)[:, ants.PAD : -ants.PAD, ants.PAD : -ants.PAD]
         return np.asarray((first + second) / 2, np.float32)

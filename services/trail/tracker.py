@@ -55,9 +55,9 @@ class TrailTracker(Tracker):
         return rival if self._log_odds(rival) > max(self._log_odds(expected), LEAST_RIVAL_LOG_ODDS) else expected
 
     def _log_odds(self, guess: Guess) -> float:
-        """A trail does not jump away from where the field has it, though a torn or blocked frame makes it seem to."""
+        """Lower for a trail far from where the field expects it, which suggests a torn or blocked frame."""
         jumped = bool(self.field[guess.cells].sum() < LEAST_OVERLAP * self.field.sum())
-        return guess.log_odds + JUMP_LOG_ODDS * jumped
+        return guess.log_odds + JUMP_LOG_ODDS if jumped else guess.log_odds
 
     def _follow(self, branches: tuple[Branch, ...]) -> int:
         """At a fork, keep to the branch that ends nearest to where the trail last did."""

@@ -90,7 +90,7 @@ def test_the_search_finds_what_trying_every_plan_finds(tmp_path):
 
 
 def test_the_nose_points_into_a_crosswind():
-    heading_deg, speed_mps = planner.Flight(SIDES, 50, 10, 270).holding(np.array([0.0, 90.0]))
+    heading_deg, speed_mps = planner.Flight(SIDES, 50, 10, 270).wind_triangle(np.array([0.0, 90.0]))
     assert (*heading_deg, *speed_mps) == pytest.approx((348.46, 90, 48.99, 60), abs=0.01)
 
 

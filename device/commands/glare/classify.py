@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 from skyseam.device.commands.common import EXISTING, NEW_FILE, NEW_FOLDER, Summary, command, progress
-from skyseam.device.commands.glare.shared import model_option
+from skyseam.device.commands.glare.options import model_option
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Outcome, Row, Workers, run_resumable
 from skyseam.services.glare.foresee import GRADES

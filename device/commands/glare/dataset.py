@@ -8,7 +8,7 @@ import numpy as np
 
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, EXISTING_FOLDER, NEW_FILE, Summary, command
 from skyseam.device.commands.glare.classify import describe_frames
-from skyseam.device.commands.glare.shared import config_option, read_mounts
+from skyseam.device.commands.glare.options import config_option, read_mounts
 from skyseam.device.commands.options import time_options, worker_options
 from skyseam.services.batch import Workers
 from skyseam.services.files.times import TimeHints

@@ -10,7 +10,7 @@ import numpy as np
 from skyseam.base.errors import InputError
 from skyseam.base.units import DAY_S
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FILE, Summary, command
-from skyseam.device.commands.glare.shared import cloud_option, config_option, model_option, read_mounts
+from skyseam.device.commands.glare.options import cloud_option, config_option, model_option, read_mounts
 from skyseam.device.commands.options import time_zone
 from skyseam.services.bearing.wind import Wind
 from skyseam.services.glare.foresee import foresee

@@ -6,7 +6,7 @@ import click
 import numpy as np
 
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FILE, Summary, command
-from skyseam.device.commands.glare.shared import cloud_option, config_option, model_option, read_mounts
+from skyseam.device.commands.glare.options import cloud_option, config_option, model_option, read_mounts
 from skyseam.device.commands.options import time_options
 from skyseam.services.files.times import TimeHints
 from skyseam.services.glare.foresee import GRADES, foresee

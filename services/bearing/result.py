@@ -1,4 +1,4 @@
-"""What an alignment found, and its summary."""
+"""The result of aligning two receivers, and its summary."""
 
 from dataclasses import asdict, dataclass
 from typing import Any

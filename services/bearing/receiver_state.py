@@ -1,4 +1,4 @@
-"""What the live filter learns of a receiver as its fixes arrive: its rhythm, its noise, its lag and its clock."""
+"""The live filter's estimates for one receiver: fix interval, noise, velocity lag and clock offset."""
 
 import math
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Noise:
         self.variance = min(max(self.variance * (1 + change), self.least_variance), 1e4 * self.least_variance)
 
 
-class Watch:
+class ReceiverState:
     def __init__(self, position_sigma_m: float) -> None:
         self.position = Noise(position_sigma_m**2, model.LEAST_POSITION_SIGMA_M**2)
         self.velocity = Noise((model.VELOCITY_SIGMA_MPS / 2) ** 2, model.LEAST_VELOCITY_SIGMA_MPS**2)
@@ -80,7 +80,7 @@ class Watch:
         self.believed_utc_s, self._doubted = utc_s, 0
 
     def doubt(self, arrived_s: float) -> bool:
-        """Whether it has been disbelieved for so long that the fault is more likely ours."""
+        """Count a rejected fix. Returns whether so many were rejected that the filter is probably the one at fault."""
         self._doubted += 1
         if self._doubted == 1:
             self._doubted_since_s = arrived_s
@@ -90,7 +90,7 @@ class Watch:
         return False
 
     def learn_lag(self, utc_s: float, position: complex, velocity: complex, acceleration: complex) -> None:
-        """A late velocity falls short of the step between two positions by its lag times its own change."""
+        """Estimate the velocity's lag: it misses the step between two positions by lag times its own change."""
         last, self._last_motion = self._last_motion, (utc_s, position, velocity)
         if last and 0 < (step_s := utc_s - last[0]) < 3:
             short = position - last[1] - step_s * (velocity + last[2]) / 2
@@ -111,7 +111,7 @@ class LiveOffset:
     _learnt_utc_s: float = math.inf
 
     def learn(self, utc_s: float, miss_m: complex, velocity: complex, variance_m2: float) -> None:
-        """A clock that is further ahead than we think puts its positions behind the path."""
+        """Correct the offset by the along-track error: an underestimate puts the inside fixes behind the path."""
         speed_mps = abs(velocity)
         self.variance += OFFSET_VARIANCE_PER_S * min(max(utc_s - self._learnt_utc_s, 0), 1e4)
         self._learnt_utc_s = utc_s
