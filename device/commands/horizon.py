@@ -13,7 +13,7 @@ from skyseam.services.horizon.combine import find_horizon
 from skyseam.services.horizon.exports import write_horizon
 from skyseam.services.horizon.picture import horizon_figure
 from skyseam.services.horizon.sunshine import sun_hours
-from skyseam.services.store.reader import DataFolder
+from skyseam.services.recording import DataFolder
 
 EXAMPLE = """\
 skyseam horizon demo/station --north-deg 0 --out horizon/

@@ -11,8 +11,8 @@ from skyseam.device.commands.options import period_options, worker_options
 from skyseam.device.commands.skyline import method_options
 from skyseam.services.batch import Workers
 from skyseam.services.optics.calibration import Calibration
+from skyseam.services.reprocess import Edition
 from skyseam.services.skyline.method import Method
-from skyseam.services.store.editions import Edition
 from skyseam.services.store.period import Period
 
 EXAMPLE = """\
@@ -40,7 +40,7 @@ def reprocess(
         for outcome in progress(outcomes, "captures", len(made.waiting)):
             if outcome.result:
                 count += 1
-                flags.update(outcome.result.cells["flags"].split())
+                flags.update(outcome.result.cells.flags.split())
             else:
                 cause = str(outcome.error).removeprefix(f"{outcome.item}: ")
                 failures.setdefault(cause, []).append(outcome.item.capture.id)

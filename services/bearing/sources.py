@@ -7,9 +7,10 @@ from pathlib import Path
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
 from skyseam.drivers.nmea import Decoder
+from skyseam.services.files.kinds import is_data_folder
 from skyseam.services.files.limits import MAX_FILE_BYTES
 from skyseam.services.files.times import TimeHints
-from skyseam.services.store.catalogue import is_data_folder
+from skyseam.services.store.folder import StoredFolder
 from skyseam.services.tracks.log import Choices
 from skyseam.services.tracks.read import CHUNK_BYTES, read_log
 from skyseam.services.tracks.track import Track
@@ -36,11 +37,9 @@ def folder_tracks(path: Path, tokens: Collection[str] | None = None) -> tuple[Tr
 
     `tokens` picks some of the daemon's runs.
     """
-    from skyseam.services.store.reader import DataFolder  # imports OpenCV
-
-    with DataFolder(path) as folder:
+    with StoredFolder(path) as folder:
         logs = [folder.nmea_logs(role) for role in ROLES]
-        (last_run_s,) = folder.database.execute("SELECT max(utc_s) FROM runs").fetchone()
+        last_run_s = max((run["utc_s"] for run in folder.runs()), default=None)
     if tokens is not None:
         logs = [[log for log in each if any(f"-{token}-" in log.name for token in tokens)] for each in logs]
     if max(sum(log.stat().st_size for log in each) for each in logs) > MAX_FILE_BYTES:

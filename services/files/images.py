@@ -9,9 +9,8 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.files.atomic import write_bytes
-from skyseam.services.files.kinds import IMAGE_SUFFIXES, is_image
+from skyseam.services.files.kinds import IMAGE_SUFFIXES, is_data_folder, is_image
 from skyseam.services.files.limits import MAX_IMAGE_PIXELS, check_file_size
-from skyseam.services.store.catalogue import is_data_folder
 
 MAPPED_BYTES = 100 * 2**20  # a larger file is not read whole, so that one which is no image is refused at once
 

@@ -2,7 +2,12 @@
 
 from pathlib import Path
 
+CATALOGUE = "catalogue.sqlite"
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".hdr", ".bmp", ".webp"})
+
+
+def is_data_folder(path: Path) -> bool:
+    return (path / CATALOGUE).exists()
 
 
 def is_image(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """A station's sound skylines in the order of recording. Their times are held, and their profiles read as needed."""
 
-import json
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,13 +8,8 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.store.codec import skyline_arrays
-from skyseam.services.store.reader import DataFolder
+from skyseam.services.recording import DataFolder
 
-_STATION = """
-SELECT captures.id, captures.utc_s, lat, lon, captures.simulated, north_known, calibration, flags
-FROM captures JOIN runs ON runs.id = run CROSS JOIN skylines ON capture = captures.id AND edition = ?
-WHERE mode = 'station' ORDER BY captures.id"""
 _ROW = np.dtype(
     [
         ("id", int),
@@ -40,9 +34,9 @@ class Series:
     @classmethod
     def read(cls, folder: DataFolder, edition: str) -> "Series":
         flagged, frames, numbers = Counter[str](), list[object](), dict[str, int]()
-        rows = np.empty(folder.database.execute("SELECT count(*) FROM captures").fetchone()[0], _ROW)
+        rows = np.empty(folder.select().count("captures"), _ROW)
         count = 0
-        for *values, calibration, flags in folder.database.execute(_STATION, (edition,)):
+        for *values, calibration, flags in folder.station_skylines(edition):
             if doubts := sorted(set(flags.split()) - {"no_green"}):
                 flagged[" ".join(doubts)] += 1
                 continue
@@ -63,13 +57,11 @@ class Series:
 
     def profiles(self, columns: int | None = None) -> Array:
         """Elevation, confidence and `at_least` as 3 x captures x columns. By default as wide as the last skyline."""
-        query = """SELECT elevation_deg, confidence, at_least FROM json_each(?)
-            CROSS JOIN skylines ON edition = ? AND capture = value"""
         ids = self.rows["id"].tolist()
-        columns = columns or len(self.folder.database.execute(query, (str(ids[-1:]), self.edition)).fetchone()[1])
+        columns = columns or len(self.folder.profile(ids[-1], self.edition)[0])
         profiles = np.empty((3, len(ids), columns), np.float32)
-        for index, row in enumerate(self.folder.database.execute(query, (json.dumps(ids), self.edition))):
-            for layer, values in zip(profiles, skyline_arrays(row), strict=True):
+        for index, capture_id in enumerate(ids):
+            for layer, values in zip(profiles, self.folder.profile(capture_id, self.edition), strict=True):
                 layer[index] = at_columns(values, columns)
         return profiles
 

@@ -26,7 +26,7 @@ def completeness_section(part: Part) -> Section:
         slots.total() - slots[SUN_TOO_LOW],
         [each for each in stretches if each.outcome not in (STORED, SUN_TOO_LOW)],
     )
-    partial = part.rows("utc_s, note", "captures", "note != ''")
+    partial = [row for row in part.selection.rows("captures", "utc_s", "note") if row["note"]]
     facts = {"slots": f"{slots.total():,}", "stored": f"{slots[STORED]:,}", "at night": f"{slots[SUN_TOO_LOW]:,}"}
     facts |= {"missing": f"{due - slots[STORED]:,}", "stored only in part": f"{len(partial):,}"}
     blocks = [

@@ -1,5 +1,6 @@
 """One flight, aligned afresh from the receivers' raw logs."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,7 +43,7 @@ def flight_section(part: Part) -> Section:
     except (InputError, OSError) as error:
         reason = str(error).removeprefix(f"{part.folder.path}: ")
         notes.append(Note(f"The raw logs could not be aligned ({reason}), so these are the live bearings.", True))
-    rows = alignment.bearings if alignment else Bearings.of(part.folder.table("bearings", part.where))
+    rows = alignment.bearings if alignment else Bearings.of(part.selection.table("bearings"))
     if not len(rows := rows[part.period.holds(rows.utc_s)]):
         return Section(title, health_charts(part), [Note(f"{title}: neither receiver had a fix.", True)])
 
@@ -61,9 +62,8 @@ def flight_section(part: Part) -> Section:
     plan = journey.draw_map()
     plan.stretches([(leg.start_utc_s, leg.end_utc_s) for leg in legs], "wide green", "straight legs")
     plan.stretches([(gap.start_utc_s, gap.end_utc_s) for gap in gaps], "red", "gaps")
-    plan.points(
-        np.array([row[0] for row in part.rows("utc_s", "glare", "glare = 'severe'")]), "big orange", "severe glare"
-    )
+    severe_s = [row[0] for row in part.selection.rows("glare", "utc_s", glare="severe")]
+    plan.points(np.array(severe_s), "big orange", "severe glare")
     blocks: list[Any] = [Facts(facts), *notes, plan.finished(), journey.marks_table()]
     for chart in _bearing_charts(journey):
         if chart.layers:
@@ -125,14 +125,17 @@ def _bearing_charts(journey: Journey) -> Iterator[Chart]:
 
 
 def _glare(part: Part) -> Iterator[Chart | Table]:
-    shares = ", ".join(f"avg(glare = '{grade}')" for grade in GRADES)
-    query = f"SELECT camera, {shares} FROM glare WHERE {part.where} GROUP BY camera"
-    cameras = part.folder.database.execute(query).fetchall()
-    for camera, *_ in cameras[:MOST_MOUNTS]:
-        level, severe = part.binned("glare", "level", "glare = 'severe'", where="camera = ?", values=(camera,))
+    tally = part.selection.tally("glare", "camera", "glare")
+    seconds = Counter[str]()
+    for (camera, _), count in tally.items():
+        seconds[camera] += count
+    for camera in list(seconds)[:MOST_MOUNTS]:
+        (level,) = part.binned("glare", "level", camera=camera)
+        (severe,) = part.binned("glare", "level", camera=camera, glare="severe")
+        is_severe = np.isin(part.bin_of(level.utc_s), part.bin_of(severe.utc_s))
         chart = over_time(part, f"Glare foreseen for {camera}: the share of contrast lost", {"": level}, 0, 1)
-        yield chart.dots(level.utc_s, np.where(severe.high > 0, level.mean, np.nan), "orange", "severe")
-    rows = [(camera, *(f"{share:.0%}" for share in shares)) for camera, *shares in cameras]
+        yield chart.dots(level.utc_s, np.where(is_severe, level.mean, np.nan), "orange", "severe")
+    rows = [(camera, *(f"{tally[camera, grade] / seconds[camera]:.0%}" for grade in GRADES)) for camera in seconds]
     yield Table("Glare, as a share of the time", ("Camera", *map(str.capitalize, GRADES)), rows)
 
 

@@ -11,9 +11,10 @@ COLOURS = {"outside": "blue", "inside": "orange", "": "blue"}
 
 
 def health_charts(part: Part) -> list[Chart]:
-    board = ("temperature_c", "undervoltage", "throttled", "free_mb / 1000.0", "memory_available_mb")
-    reception = ("outside_satellites", "inside_satellites", "100 * outside_bad_share", "100 * inside_bad_share")
+    board = ("temperature_c", "undervoltage", "throttled", "free_mb", "memory_available_mb")
+    reception = ("outside_satellites", "inside_satellites", "outside_bad_share", "inside_bad_share")
     heat, undervoltage, throttled, disk, memory, *heard = part.binned("health", *board, *reception)
+    disk, heard[2:] = disk.scaled(1e-3), [share.scaled(100) for share in heard[2:]]  # to GB and to percent
     power = Chart("Supply and throttling", part.time, Axis(0, 2, {}), "low")
     for row, flag, colour, label in (
         (1, undervoltage, "red", "voltage too low"),

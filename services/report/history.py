@@ -3,16 +3,16 @@
 import json
 import sqlite3
 
+from skyseam.services.recording import DataFolder
 from skyseam.services.report.blocks import Listing, Note, Section, Table, counted, duration, when
-from skyseam.services.report.parts import UNCONFIRMED, lasted_s, runs_within
+from skyseam.services.report.parts import UNCONFIRMED, lasted_s
 from skyseam.services.store.period import Period
-from skyseam.services.store.reader import DataFolder
 from skyseam.services.store.writer import CRASH, POWER_CUT
 
 
 def history_section(folder: DataFolder, period: Period) -> Section:
-    runs = runs_within(folder, period)
-    events = folder.database.execute(f"SELECT * FROM events WHERE {period.sql} ORDER BY run, number").fetchall()
+    runs = folder.runs(period)
+    events = sorted(folder.select(period).rows("events"), key=lambda event: (event["run"], event["number"]))
     faults = [event for event in events if event["kind"] == "fault"]
     fault_rows = [
         (_time(each), each["part"], f"{each['message']}. {each['remedy']}", each["count"], _lasted(each))

@@ -33,7 +33,7 @@ class Journey:
         return Map(self)
 
     def marks(self) -> list[tuple[float, str]]:
-        return [(row["utc_s"], row["message"]) for row in self.part.rows("utc_s, message", "events", "kind = 'mark'")]
+        return [(row["utc_s"], row["message"]) for row in self.part.selection.rows("events", kind="mark")]
 
     def marks_table(self) -> Table:
         marks = self.marks()

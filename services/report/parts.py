@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from skyseam.base.arrays import Array
+from skyseam.services.recording import DataFolder
 from skyseam.services.report.chart import Axis
 from skyseam.services.store.period import Period
-from skyseam.services.store.reader import DataFolder
+from skyseam.services.store.selection import Selection
 
 UNCONFIRMED = "system"
 SAME_TRIP_S = 1800.0  # a restart within this time, as after a brown-out, carries on the same flight
@@ -28,6 +29,9 @@ class Binned:
     mean: Array
     high: Array
 
+    def scaled(self, factor: float) -> "Binned":
+        return Binned(self.utc_s, self.low * factor, self.mean * factor, self.high * factor)
+
 
 @dataclass(frozen=True)
 class Part:
@@ -39,9 +43,9 @@ class Part:
     def mode(self) -> str:
         return str(self.runs[0]["mode"])
 
-    @property
-    def where(self) -> str:
-        return f"run IN ({', '.join(str(run['id']) for run in self.runs)}) AND {self.period.sql}"
+    @cached_property
+    def selection(self) -> Selection:
+        return self.folder.select(self.period, [run["id"] for run in self.runs])
 
     @property
     def config(self) -> dict[str, Any]:
@@ -52,18 +56,16 @@ class Part:
         times = [run[name] for run in self.runs for name in ("utc_s", "last_utc_s")]
         return Axis.of_time(max(min(times), self.period.start_utc_s), min(max(times), self.period.end_utc_s))
 
-    def rows(self, cells: str, table: str, where: str = "true") -> list[sqlite3.Row]:
-        query = f"SELECT {cells} FROM {table} WHERE {self.where} AND {where} ORDER BY utc_s"
-        return self.folder.database.execute(query).fetchall()
+    @property
+    def bin_s(self) -> float:
+        return (self.time.high - self.time.low) / BINS
 
-    def binned(self, table: str, *cells: str, where: str = "true", values: tuple[Any, ...] = ()) -> list[Binned]:
+    def bin_of(self, utc_s: Array) -> Array:
+        return np.floor((utc_s - self.time.low) / self.bin_s)
+
+    def binned(self, table: str, *names: str, **equal: Any) -> list[Binned]:
         """The catalogue does the work, so a year takes no more memory than an hour."""
-        bin_s = (self.time.high - self.time.low) / BINS
-        figures = ", ".join(f"min({cell}), avg({cell}), max({cell})" for cell in cells)
-        query = f"""SELECT avg(utc_s), {figures} FROM {table} WHERE {self.where} AND {where}
-            GROUP BY CAST((utc_s - {self.time.low:f}) / {bin_s:f} AS INTEGER) ORDER BY 1"""
-        found = np.array([tuple(row) for row in self.folder.database.execute(query, values)], float)
-        utc_s, *columns = with_gaps(found.reshape(-1, 1 + 3 * len(cells))).T
+        utc_s, *columns = with_gaps(self.selection.binned(table, names, self.time.low, self.bin_s, **equal)).T
         return [Binned(utc_s, *columns[start : start + 3]) for start in range(0, len(columns), 3)]
 
 
@@ -73,14 +75,9 @@ def with_gaps(rows: Array) -> Array:
     return np.insert(rows, np.flatnonzero(steps > 3 * np.median(steps)) + 1, np.nan, axis=0) if len(steps) else rows
 
 
-def runs_within(folder: DataFolder, period: Period) -> list[sqlite3.Row]:
-    query = "SELECT * FROM runs WHERE max(utc_s, last_utc_s) >= ? AND min(utc_s, last_utc_s) <= ? ORDER BY id"
-    return folder.database.execute(query, (period.start_utc_s, period.end_utc_s)).fetchall()
-
-
 def find_parts(folder: DataFolder, period: Period) -> list[Part]:
     """A run that never learnt the time cannot be drawn on the same axis as those that did."""
-    runs = runs_within(folder, period)
+    runs = folder.runs(period)
     station = [run for run in runs if run["mode"] == "station"]
     groups = [[run for run in station if _is_dated(run)] or station] if station else []
     for mode in ("flight", "route"):

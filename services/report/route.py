@@ -19,12 +19,10 @@ SAME_REVISIT_S = 10.0
 
 def route_section(part: Part) -> Section:
     title = f"Route of {when(part.time.low)[:16]}"
-    rows, seen = Bearings.of(part.folder.table("bearings", part.where)), part.folder.table("revisits", part.where)
+    rows, seen = Bearings.of(part.selection.table("bearings")), part.selection.table("revisits")
     accepted = seen["accepted"] > 0
     error_deg = wrap_deg(seen["compass_heading_deg"] - seen["gps_heading_deg"])
-    ((frames, found),) = part.folder.database.execute(
-        f"SELECT count(*), count(steering_deg) FROM trail WHERE {part.where}"
-    )
+    frames, found = part.selection.count("trail"), part.selection.count("trail", "steering_deg")
     facts = {
         "logged": duration(part.time.high - part.time.low),
         "look-ups": f"{len(accepted):,}",
@@ -66,10 +64,8 @@ def _charts(part: Part, rows: Bearings, seen: dict[str, Array], error_deg: Array
 
 def _revisits(part: Part) -> Table:
     """A row for each stretch that is driven again."""
-    first_seen = dict(
-        part.folder.database.execute("SELECT name, utc_s FROM revisits WHERE record IS NOT NULL").fetchall()
-    )
-    found = part.rows("utc_s, place, score", "revisits", "accepted")
+    first_seen = part.folder.place_times()
+    found = list(part.selection.rows("revisits", "utc_s", "place", "score", accepted=True))
     stretches = np.cumsum(np.diff([row["utc_s"] for row in found], prepend=0) > SAME_REVISIT_S)
     rows = []
     for _, numbered in groupby(zip(stretches, found, strict=True), lambda pair: pair[0]):

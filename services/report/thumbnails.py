@@ -10,7 +10,7 @@ from PIL import Image
 from skyseam.base.arrays import Array
 from skyseam.services.hdr import Hdr
 from skyseam.services.hdr.preview import preview
-from skyseam.services.store.portable import PortableCapture
+from skyseam.services.recording import PortableCapture
 
 STRIP_SHAPE = 65 / 360  # height over width
 ROOMY_BYTES = 8000

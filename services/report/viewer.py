@@ -13,13 +13,11 @@ from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers, run_batch
 from skyseam.services.horizon.series import at_columns, spread_evenly
 from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
+from skyseam.services.recording import DataFolder, PortableCapture
 from skyseam.services.report.parts import UNCONFIRMED
 from skyseam.services.report.thumbnails import thumbnail
 from skyseam.services.skyline.find import CONFIDENT
-from skyseam.services.store.codec import skyline_arrays
 from skyseam.services.store.period import Period
-from skyseam.services.store.portable import PortableCapture, nearest_calibration
-from skyseam.services.store.reader import DataFolder
 
 Progress: TypeAlias = Callable[[Iterable[Any], str, int], Iterable[Any]]
 MOST_CAPTURES = 9000  # every slot of a long month of polar days
@@ -27,9 +25,6 @@ MOST_BYTES_EACH = 24_000
 BYTES_TO_A_COLUMN, MOST_COLUMNS = 10, 720  # of the skyline, which so takes a seventh of a capture's share
 MOST_NOTE = 120  # characters
 UNREADABLE = "its images cannot be read"
-
-_CAPTURE = """
-SELECT * FROM captures LEFT JOIN skylines ON capture = id AND edition = ? WHERE id = ?"""
 
 
 @dataclass(frozen=True)
@@ -45,8 +40,7 @@ class Viewer:
     """`entries` are JSON, for templates/viewer.js."""
 
     def __init__(self, folder: DataFolder, period: Period) -> None:
-        query = f"SELECT id FROM captures WHERE {period.sql} ORDER BY id"
-        ids = np.fromiter((row[0] for row in folder.database.execute(query)), int)
+        ids = np.array(folder.capture_ids(period), int)
         self.stored, self.ids = len(ids), ids[spread_evenly(len(ids), MOST_CAPTURES)].tolist()
         self.entries: list[str] = []
         self.unreadable: list[str] = []
@@ -72,22 +66,21 @@ class Viewer:
             self.entries.append(_as_json(entry | {"picture": _text(outcome.result or b"")}))
 
     def _describe(self, capture_id: int, columns: int) -> tuple[dict[str, Any], PortableCapture]:
-        row = self._folder.database.execute(_CAPTURE, (self._folder.edition, capture_id)).fetchone()
-        capture = PortableCapture.of(self._folder, capture_id, nearest_calibration(self._folder, capture_id))
+        stored = self._folder.capture(capture_id)
+        capture = PortableCapture.of(self._folder, capture_id, self._folder.nearest_calibration_id(capture_id))
         notes = {
-            "the time was never confirmed": row["time_source"] == UNCONFIRMED,
-            f"flagged: {row['flags']}": row["flags"],
-            row["note"][:MOST_NOTE]: row["note"],
+            "the time was never confirmed": stored.time_source == UNCONFIRMED,
+            f"flagged: {' '.join(stored.flags)}": stored.flags,
+            stored.note[:MOST_NOTE]: stored.note,
             "no images are kept": not capture.files,
             "not unwrapped": capture.files and not capture.calibration,
         }
-        entry = {"id": capture_id, "utc": round(row["utc_s"]), "notes": [note for note in notes if notes[note]]}
+        entry: dict[str, Any] = {"id": capture_id, "utc": round(stored.utc_s), "notes": list(filter(notes.get, notes))}
         if capture.calibration:
             entry["rims"] = self._rims_deg(capture.calibration)
-        if row["calibration"]:
-            elevation_deg, confidence, at_least = (
-                at_columns(values, min(columns, len(values))) for values in skyline_arrays(row)
-            )
+        if stored.calibration:
+            profile = self._folder.profile(capture_id, self._folder.edition)
+            elevation_deg, confidence, at_least = (at_columns(each, min(columns, len(each))) for each in profile)
             bottom_deg, top_deg = entry["rims"]
             levels = 1 + np.rint(254 * ((elevation_deg - bottom_deg) / (top_deg - bottom_deg)).clip(0, 1))
             entry["skyline"] = _text(np.nan_to_num(levels).astype(np.uint8).tobytes())

@@ -5,7 +5,6 @@ where the longest exposure fills the sensor, a step is 0.8% of the irradiance. B
 does, so that no bits are spent on noise and none of the signal is lost.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 import cv2
@@ -53,10 +52,3 @@ def skyline_cells(skyline: Skyline, method: str, calibration: Calibration) -> di
         "confidence": np.rint(np.nan_to_num(skyline.confidence) * 255).astype(np.uint8).tobytes(),
         "at_least": np.packbits(skyline.at_least).tobytes(),
     }
-
-
-def skyline_arrays(cells: Mapping[str, Any]) -> tuple[Array, Array, Array]:
-    """Elevation, confidence and `at_least`."""
-    elevation_deg = np.frombuffer(cells["elevation_deg"], "<f4")
-    at_least = np.unpackbits(np.frombuffer(cells["at_least"], np.uint8), count=len(elevation_deg)).astype(bool)
-    return elevation_deg, np.frombuffer(cells["confidence"], np.uint8) / np.float32(255), at_least

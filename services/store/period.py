@@ -12,10 +12,6 @@ class Period:
     start_utc_s: float = -FAR_S
     end_utc_s: float = FAR_S
 
-    @property
-    def sql(self) -> str:
-        return f"utc_s BETWEEN {self.start_utc_s:f} AND {self.end_utc_s:f}"
-
     def holds(self, utc_s: Array) -> Array:
         return (utc_s >= self.start_utc_s) & (utc_s <= self.end_utc_s)
 

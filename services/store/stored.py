@@ -1,4 +1,4 @@
-"""Files in the data folder: putting one there for good, and checking that it is still the same."""
+"""Files in the data folder: writing them durably, and checking their checksums."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skyseam.base.errors import InputError
 from skyseam.services.files.atomic import sync_folder, write_bytes
 from skyseam.services.store.catalogue import insert
 
@@ -23,8 +24,23 @@ class StoredFile:
     details: Mapping[str, Any] = field(default_factory=dict)
 
 
+def calibration_path(calibration_id: str) -> str:
+    return f"calibrations/{calibration_id}.npz"
+
+
+def calibration_kind(given_id: str) -> str:
+    return f"calibration-from-{given_id}"
+
+
+def checked_path(folder: Path, file: Mapping[str, Any]) -> Path:
+    """The path of a catalogued file. Raises if the file fails its checksum."""
+    if fault := damage(folder, file):
+        raise InputError(f"{folder / file['path']}: {fault}")
+    return folder / str(file["path"])
+
+
 def make_folder(folder: Path) -> None:
-    """With each new level's name on the disk."""
+    """Like `mkdir -p`, but each new folder survives a power cut."""
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)

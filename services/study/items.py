@@ -10,9 +10,9 @@ from pathlib import Path
 
 from skyseam.base.errors import InputError
 from skyseam.services.files.images import read_image
-from skyseam.services.files.kinds import is_image
-from skyseam.services.store.catalogue import is_data_folder
-from skyseam.services.store.reader import Capture, DataFolder
+from skyseam.services.files.kinds import is_data_folder, is_image
+from skyseam.services.recording import DataFolder
+from skyseam.services.store.folder import StoredCapture
 
 _BAND = re.compile(r"(.+)[._-](uv|green)", re.I)
 _TIME_IN_NAME = re.compile(
@@ -28,7 +28,7 @@ class Item:
     group: str
     path: Path  # the image, or the data folder
     green_path: Path | None = None  # where the green band has a file of its own
-    capture: Capture | None = None
+    capture: StoredCapture | None = None
     mask: Path | None = None
     ground_alone: bool = False  # needs no mask
     hour: float | None = None  # local time

@@ -10,10 +10,10 @@ from skyseam.base.errors import InputError
 from skyseam.base.sun import sun_position
 from skyseam.drivers.sim.rig import Rig
 from skyseam.drivers.sim.world import World
+from skyseam.services.calibrate.sightings import Shot, sight_sun
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude
 from skyseam.services.optics.north import find_sun, fit_landmarks, fit_sun_path
-from skyseam.services.optics.sightings import Shot, sight_sun
 
 RIG = Rig(320, 240, north_deg=211, clockwise=False, tilt_deg=2.5, tilt_towards_deg=70, struts_deg=(10.0, 130.0, 250.0))
 GUESS = replace(true_mirror(RIG), clockwise=True)

@@ -12,9 +12,9 @@ from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude
+from skyseam.services.reprocess import Edition
 from skyseam.services.skyline.method import Default
 from skyseam.services.store.catalogue import open_for_writing
-from skyseam.services.store.editions import Edition
 from skyseam.services.store.reader import DataFolder
 
 MORNING = "2026-06-21T08:59Z"

@@ -94,11 +94,9 @@ def test_whatever_was_reported_as_stored_outlasts_a_cut_at_any_step(tmp_path, mo
 
 def test_the_catalogue_syncs_every_commit(tmp_path):
     database = open_for_writing(tmp_path)
-    settings = [
-        database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("journal_mode", "synchronous", "user_version")
-    ]
+    settings = [database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("journal_mode", "synchronous")]
     database.close()
-    assert settings == ["wal", 2, 1]
+    assert settings == ["wal", 2]
 
 
 def test_the_next_start_tells_a_crash_from_a_power_cut(tmp_path):

@@ -13,7 +13,7 @@ from skyseam.device.commands.calibrate.session import Session, out_option
 from skyseam.device.commands.common import EXISTING_FILE, Summary, command, summary_lines
 from skyseam.device.commands.options import rig_options
 from skyseam.device.config.schema import Config
-from skyseam.services.optics import steps
+from skyseam.services.calibrate import steps
 from skyseam.services.optics.calibration import Calibration
 
 INSTRUCTIONS = {

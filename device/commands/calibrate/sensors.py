@@ -2,7 +2,7 @@
 
 from skyseam.device.commands.calibrate.session import Session, step_options
 from skyseam.device.commands.common import Summary, command
-from skyseam.services.optics import steps
+from skyseam.services.calibrate import steps
 
 
 @command("skyseam calibrate dark\nskyseam calibrate dark --uv darks --white-level 1023 --out calibration.npz")

@@ -5,10 +5,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from skyseam.base.devices import BANDS
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.unwrap import Unwrapper
-from skyseam.services.store.reader import DataFolder, calibration_path, load_image
+from skyseam.services.recording.folder import DataFolder, load_image
+from skyseam.services.store.stored import calibration_path
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,7 @@ class PortableCapture:
 
     @classmethod
     def of(cls, folder: DataFolder, capture_id: int, calibration: str | None) -> "PortableCapture":
-        query = "SELECT * FROM files WHERE capture = ? AND kind IN ('uv', 'green') AND NOT deleted"
-        files = {row["kind"]: dict(row) for row in folder.database.execute(query, (capture_id,))}
+        files = {kind: file for kind, file in folder.capture_files(capture_id).items() if kind in BANDS}
         return cls(folder.path.absolute(), capture_id, files, calibration)
 
     def __str__(self) -> str:
@@ -32,15 +33,6 @@ class PortableCapture:
 
     def unwrapper(self) -> Unwrapper:
         return _unwrapper(self.folder / calibration_path(str(self.calibration)))
-
-
-def nearest_calibration(folder: DataFolder, capture_id: int) -> str | None:
-    """That of a capture's own skyline, or else of the next skyline, or else of the one before."""
-    for side in (">= ? ORDER BY capture", "< ? ORDER BY capture DESC"):
-        query = f"SELECT calibration FROM skylines WHERE edition = ? AND capture {side} LIMIT 1"
-        if row := folder.database.execute(query, (folder.edition, capture_id)).fetchone():
-            return str(row[0])
-    return None
 
 
 @lru_cache(maxsize=2)

@@ -8,6 +8,8 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
+from skyseam.services.calibrate.sightings import Sightings
+from skyseam.services.calibrate.sources import Source
 from skyseam.services.hdr import Hdr, SensorCalibration
 from skyseam.services.optics import pictures
 from skyseam.services.optics.automatic import self_calibrate
@@ -20,8 +22,6 @@ from skyseam.services.optics.north import NorthFit, fit_landmarks, fit_sun_path
 from skyseam.services.optics.planes import rms
 from skyseam.services.optics.registration import fit_registration
 from skyseam.services.optics.ring import fit_ring
-from skyseam.services.optics.sightings import Sightings
-from skyseam.services.optics.sources import Source
 from skyseam.services.optics.struts import find_struts
 
 if TYPE_CHECKING:

@@ -1,0 +1,2 @@
+from .folder import DataFolder as DataFolder, skyline_cells as skyline_cells
+from .portable import PortableCapture as PortableCapture
