@@ -33,8 +33,8 @@ from skyseam.services.bearing.shots import Shots, tag_photos
 from skyseam.services.bearing.sources import read_tracks
 from skyseam.services.bearing.wind import Wind, given_wind
 from skyseam.services.files.figures import save_figure
+from skyseam.services.files.kinds import is_data_folder
 from skyseam.services.files.times import TimeHints
-from skyseam.services.store.catalogue import is_data_folder
 
 EXAMPLE = """skyseam align cockpit.nmea handheld.gpx --out bearings.csv --picture flight.png
 skyseam align demo/flight --out flight.kml
@@ -161,7 +161,7 @@ def _config(outside: Path, config_file: Path | None) -> dict[str, Any]:
 
         return load_config(config_file).model_dump()
     if is_data_folder(outside):
-        from skyseam.services.store.reader import DataFolder
+        from skyseam.services.recording import DataFolder
 
         with DataFolder(outside) as folder:
             return folder.config()

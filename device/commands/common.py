@@ -14,8 +14,8 @@ import click
 
 from skyseam.base.text import printable
 from skyseam.services.files.atomic import OverwriteError, refuse_to_overwrite
-from skyseam.services.files.kinds import is_image
-from skyseam.services.store.catalogue import RECORDED, is_data_folder
+from skyseam.services.files.kinds import is_data_folder, is_image
+from skyseam.services.store.catalogue import RECORDED
 
 Item = TypeVar("Item")
 Summary = dict[str, Any]

@@ -12,7 +12,7 @@ from skyseam.services.bearing.clock import ClockOffset, find_offset
 from skyseam.services.bearing.result import Alignment
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.files.times import TimeHints
-from skyseam.services.tracks.read import read_track
+from skyseam.services.tracks.read import read_geotags
 from skyseam.services.tracks.table import read_times
 
 
@@ -33,10 +33,7 @@ class Shots:
 
     def own_clock(self, alignment: Alignment, hints: TimeHints) -> ClockOffset:
         """The camera clock's offset, found from the geotags as for an inside receiver."""
-        try:
-            geotags = read_track(self.path, hints) if self.photos else None
-        except InputError:  # they have no positions
-            geotags = None
+        geotags = read_geotags(self.path, hints) if self.photos else None
         receiver = next(iter(alignment.receivers.values()))
         return find_offset(receiver.track[receiver.accepted], geotags) if geotags else ClockOffset()
 

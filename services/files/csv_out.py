@@ -50,11 +50,10 @@ def iso_times(utc_s: Array) -> list[str]:
 
 
 def _cells(name: str, values: Array | Sequence[Any]) -> list[Any]:
-    kind = values.dtype.kind if isinstance(values, np.ndarray) else "O"
-    if name == "time" and (kind in "fiu" or not any(isinstance(value, str) for value in values)):
+    if name == "time" and not any(isinstance(value, str) for value in values):
         return iso_times(np.array(values, dtype=float))
     decimals = 8 if name in ("lat", "lon") else 6
-    if isinstance(values, np.ndarray) and kind == "f":
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
         rounded = values.astype(float).round(decimals) + 0.0  # which turns -0.0 into 0.0
         return list(np.where(np.isfinite(values), rounded.astype(object), "").tolist())
     return [_cell(value, decimals) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]

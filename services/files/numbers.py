@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from math import nan
 
 import numpy as np
@@ -40,14 +39,10 @@ def parse_coordinates(cells: Sequence[str], hemispheres: str) -> Array:
 
 
 def _parse(cells: Sequence[str], parse_one: Callable[[str], float], is_plain: bool) -> Array:
-    values = np.full(len(cells), nan)
-    quick = float if is_plain else _with_decimal_comma
-    with suppress(ValueError):  # the usual column, with no empty cell
-        if np.isfinite(values := np.fromiter(map(quick, cells), float, len(cells))).all():
-            return values
     try:
-        values[:] = np.fromiter(map(quick, [cell or "nan" for cell in cells]), float)
+        values = np.fromiter(map(float if is_plain else _with_decimal_comma, [cell or "nan" for cell in cells]), float)
     except ValueError:
+        values = np.full(len(cells), nan)
         for index, cell in enumerate(cells):
             try:
                 values[index] = nan if is_empty(cell) else parse_one(cell)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
@@ -24,7 +23,6 @@ from skyseam.services.glare.foresee import Mount, Views, glare_level, mounted_vi
 from skyseam.services.glare.land import over_land
 from skyseam.services.glare.views_table import ALIASES
 from skyseam.services.glare.weather import weather_columns
-from skyseam.services.tracks.read import read_track
 from skyseam.services.tracks.track import Track
 
 NEAR_S = 30.0  # the paper counts the fixes this close to an image
@@ -38,12 +36,6 @@ class DataSet:
     missing_weather: list[str]
     without_weather: int  # rows outside the area or the times of the weather files
     notes: list[str]
-
-
-def geotags_of(folder: Path, hints: TimeHints) -> Track | None:
-    with suppress(InputError):
-        return read_track(folder, hints)
-    return None
 
 
 def on_outside_clock(taken_s: Array, outside: Track, geotags: Track | None) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,13 @@ FORMATS = "NMEA, GPX, IGC, CSV, or a folder of geotagged photos"
 
 def read_track(path: Path, hints: TimeHints = NO_HINTS) -> Track:
     return read_log(path, Choices(hints)).track
+
+
+def read_geotags(folder: Path, hints: TimeHints) -> Track | None:
+    """None if the photos have no positions."""
+    with suppress(InputError):
+        return read_track(folder, hints)
+    return None
 
 
 def read_log(path: Path, choices: Choices) -> Log:

@@ -65,13 +65,14 @@ def dataset(
     from skyseam.services.glare import dataset as builder
     from skyseam.services.glare.features import IMAGE_FEATURES
     from skyseam.services.tracks.photos import photo_times
+    from skyseam.services.tracks.read import read_geotags
 
     (mount,) = read_mounts(config, (camera,))
     paths = list_images([images])
     given_labels = builder.labels_by_file(labels, paths) if labels else np.full(len(paths), "")
     taken_s = builder.times_by_file(times, paths, hints) if times else photo_times(images, hints)[1]
     track, inside_track, notes = read_tracks(outside, inside, hints)
-    geotags = builder.geotags_of(images, hints)
+    geotags = read_geotags(images, hints)
     if clock_offset_s is None:
         clock_offset_s = 0.0
         taken_s = builder.on_outside_clock(taken_s, track, None if times else geotags)
