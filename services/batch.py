@@ -143,7 +143,7 @@ def _executor(workers: Workers) -> Iterator[tuple[Executor | None, int]]:
 
 
 def _start_worker() -> None:
-    """A worker takes one core, leaves Ctrl-C to its parent, and ends with it however that ends."""
+    """Limit a worker to one core, leave Ctrl-C to its parent, and end it when the parent ends."""
     for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(name, "1")
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -13,6 +13,7 @@ from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, NEW_FOLDER, Summary, command, progress
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Row, Workers, run_resumable
+from skyseam.services.files.atomic import refuse_to_overwrite
 from skyseam.services.files.csv_out import write_rows
 from skyseam.services.files.images import list_images, refuse_same_stems
 from skyseam.services.optics.calibration import Calibration
@@ -79,11 +80,12 @@ def skyline(
     job = SkylineJob(out.absolute(), method, projection, struts=struts and struts.absolute(), **options)
     paths = list_images(path.absolute() for path in images)
     refuse_same_stems(paths)
-    _refuse_to_overwrite(job, paths)
+    outputs = (output for path in paths for output in job.outputs(path).values())
+    refuse_to_overwrite(outputs, filter(None, [*paths, job.struts]))
     counts, flags, flagged, failed = Counter(images=0, resumed=0), Counter[str](), list[Row](), list[str]()
 
     def rows() -> Iterator[Row]:
-        outcomes = run_resumable(job, paths, workers, out / ".skyline.sqlite", job.settings(), job.proof)
+        outcomes = run_resumable(job, paths, workers, out / ".skyline.sqlite", job.settings(), job.done_marker)
         for outcome in progress(outcomes, "images", len(paths)):
             if (row := outcome.result) is None:
                 failed.append(str(outcome.error))
@@ -111,11 +113,3 @@ def _projection(
     if circle and not (math.isfinite(sum(circle)) and circle[2] >= 1):
         raise click.UsageError("--circle takes a centre, and a radius of at least a pixel")
     return Projection(kind, elevations, circle, Calibration.load(calibration) if calibration else None)
-
-
-def _refuse_to_overwrite(job: SkylineJob, paths: list[Path]) -> None:
-    inputs = {path.resolve() for path in [*paths, job.struts] if path}
-    for path in paths:
-        for output in job.outputs(path).values():
-            if output.exists() and output.resolve() in inputs:
-                raise click.UsageError(f"{output} is also an input. Write the results somewhere else")

@@ -44,21 +44,21 @@ def fuse_bracket(
 
 
 def fuse_sites(frames: Iterable[Frame], info: SensorInfo, sensor: SensorCalibration) -> Hdr:
-    """Each site as it is, with the sensor's levels applied but nothing mended or divided out."""
+    """Fuse without demosaicing. The sensor's levels are applied, but not its bad pixels or flat field."""
     stack = Stack(sensor.white_level or TRUSTED_SHARE * info.white_level, sensor.bend)
     least_gain = float("inf")
     for frame in frames:
         if frame.pixels.shape != (info.height, info.width):
             raise InputError(f"a frame of shape {frame.pixels.shape} came from a {info.width}x{info.height} sensor")
-        pixels, raised_by = _levelled(frame.pixels, sensor.offsets)
+        pixels, raised_by = _equalise_black(frame.pixels, sensor.offsets)
         stack.add(Reading(pixels, frame.exposure_s * frame.gain, sensor.black_of(frame) + raised_by))
         least_gain = min(least_gain, frame.gain)
     read_noise = sensor.read_noise or USUAL_READ_NOISE_SHARE * info.white_level * least_gain
     return Hdr(stack.log_irradiance(), stack.clipped(), stack.noise_floor(read_noise))
 
 
-def _levelled(pixels: Array, offsets: Array | None) -> tuple[Array, int]:
-    """Raise every pixel's black to the highest one, and say by how much. Lowering would hide saturation."""
+def _equalise_black(pixels: Array, offsets: Array | None) -> tuple[Array, int]:
+    """Raise every pixel's black level to the highest, and return the rise. Lowering would hide saturation."""
     if offsets is None:
         return pixels, 0
     highest = int(offsets.max())

@@ -74,7 +74,7 @@ def _look_up(frame: Array, table: Array) -> Array:
 
 
 def _fog_level(levels: Array, log_exposures: Array) -> float:
-    """The top of what no light looks like. Film and video put that well above 0.
+    """The highest level that still means no light. In film and video it is well above 0.
 
     It is read from the pixels that are darker than most, and only if these fail to brighten with exposure.
     """
@@ -87,7 +87,7 @@ def _fog_level(levels: Array, log_exposures: Array) -> float:
 
 
 def _hat(fog_level: float) -> Array:
-    """Trust is greatest in the middle of the range, and none at its ends."""
+    """The weight of each level: greatest in the middle of the range, and zero at its ends."""
     return np.asarray(np.minimum(LEVELS - max(fog_level, BLACKEST), WHITEST - LEVELS).clip(0) / 127)
 
 

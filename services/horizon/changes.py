@@ -64,7 +64,7 @@ def _lasting_changes(series: Series) -> Iterator[tuple[int, str, str]]:
             number += 1
             continue
         first = max(since, number - LEAST_BLOCKS) * size
-        index = first + _first_of_the_new(series[first : (number + LEAST_BLOCKS) * size], changed, before, after)
+        index = first + _change_point(series[first : (number + LEAST_BLOCKS) * size], changed, before, after)
         since = max(-(-index // size), number)
         if len(later := blocks[since : number + BLOCKS_AFTER]):  # it may have been noticed before it showed in full
             _, after, in_full = _compare(earlier, later)
@@ -87,8 +87,8 @@ def _lasts(changed: Array, earlier: Array, later: Array) -> bool:
     return still.mean() >= SCATTERED_SHARE or bool(_stretches(still))
 
 
-def _first_of_the_new(series: Series, changed: Array, before: Array, after: Array) -> int:
-    """The split that leaves the most skylines on the side that they resemble."""
+def _change_point(series: Series, changed: Array, before: Array, after: Array) -> int:
+    """The first skyline after a change: the split that leaves the most on the side that they resemble."""
     stride = len(series) // MOST_SEARCHED + 1
     seen = series[::stride].profiles(COLUMNS)[0][:, changed]
     newness = np.nansum(abs(seen - before[changed]) - abs(seen - after[changed]), axis=1)
@@ -99,7 +99,7 @@ def _describe(before: Array, after: Array, changed: Array) -> tuple[str, str]:
     motion = fit_motion(before, after)
     if motion.explained > EXPLAINED and max(abs(motion.turn_deg), motion.tilt_deg) > LEAST_MOTION_DEG:
         turn_deg = round(motion.turn_deg, 1)
-        sense = " clockwise" * (turn_deg > 0) + " anticlockwise" * (turn_deg < 0)
+        sense = " clockwise" if turn_deg > 0 else " anticlockwise" if turn_deg < 0 else ""
         return (
             MOVED,
             f"the instrument turned {abs(turn_deg)} deg{sense} and tilted {motion.tilt_deg:.1f} deg",

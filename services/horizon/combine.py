@@ -113,7 +113,7 @@ def find_horizon(
     north_deg: float | None = None,
     site: tuple[float, float] | None = None,
 ) -> Horizon:
-    """Of the last view in the period. `north_deg` is where true north lies, in the skylines' own azimuths."""
+    """The horizon of the period's last view. `north_deg` is true north in the skylines' own azimuths."""
     series = Series.read(folder, folder.edition)
     if not len(chosen := np.flatnonzero(period.holds(series.rows["utc_s"]))):
         raise NoHorizon(folder.path, _why_none(series))

@@ -26,7 +26,7 @@ polygonal_horizon_list_mode = azDeg_altDeg
 
 
 def write_horizon(horizon: Horizon, months: list[SunMonth], out: Path, clamp: bool = True) -> list[Path]:
-    """No other program can be told that azimuths are relative, so those get our own tables alone."""
+    """Write every format. With relative azimuths only our own tables, since no other format can mark them."""
     profile = {
         name: getattr(horizon, name) for name in ("azimuth_deg", "elevation_deg", "low_deg", "high_deg", "confidence")
     }
@@ -87,7 +87,7 @@ class _Exports:
             f"skyseam: the median of {horizon.captures} skylines up to {iso_time(horizon.last_utc_s, 'seconds')}",
             f"Azimuth and height in degrees. Azimuth {convention}",
             *(["Latitude {:.5f}, Longitude {:.5f}".format(*horizon.site)] if horizon.site else []),
-            *["Heights below 0 are given as 0"] * self._clamp,
+            *(["Heights below 0 are given as 0"] if self._clamp else []),
             *horizon.notes(),
         ]
         return "".join(f"# {line}\n" for line in lines)

@@ -51,7 +51,7 @@ def _draw_horizon(axes: "Axes", horizon: Horizon) -> None:
             axes.annotate(path.label, place, (0, 2), textcoords="offset points", ha="center", fontsize=8)
     ticks = azimuth_ticks(not horizon.why_relative)
     axes.set_xticks(list(ticks), list(ticks.values()))
-    title = f"Horizon from {horizon.captures} {'simulated ' * horizon.simulated}skylines"
+    title = f"Horizon from {horizon.captures} {'simulated ' if horizon.simulated else ''}skylines"
     axes.set(xlim=(0, 360), ylim=(floor_deg, None), ylabel="elevation, degrees")
     axes.set(xlabel=f"{horizon.north} azimuth", title=f"{title}; sky-view factor {horizon.sky_view_factor:.3f}")
     axes.grid(alpha=0.3)

@@ -87,7 +87,7 @@ def quantiles(values: Array, *shares: float) -> Array:
 
 
 def _frame(folder: DataFolder, calibration_id: str) -> object:
-    """New darks or a new registration make a new calibration, but leave every direction where it was."""
+    """What fixes a calibration's directions. New darks or a new registration leave it unchanged."""
     with suppress(InputError):
         calibration = folder.calibration(calibration_id)
         return calibration.attitude, calibration.mirror and calibration.mirror.clockwise

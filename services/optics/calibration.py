@@ -48,7 +48,7 @@ class Calibration:
 
     @property
     def north_known(self) -> bool:
-        """Otherwise azimuths are relative: 0 is up in the UV image."""
+        """Whether azimuths are true. Otherwise they are relative, and 0 is up in the UV image."""
         return self.attitude is not None
 
     @cached_property
@@ -84,7 +84,7 @@ class Calibration:
         return replace(self, cameras={**self.cameras, band: camera})
 
     def with_parts(self, residuals: Mapping[str, float | None], **parts: Any) -> "Calibration":
-        """A residual of None is forgotten."""
+        """A copy with these parts replaced. A residual of None is removed."""
         known = {name: value for name, value in {**self.residuals, **residuals}.items() if value is not None}
         return replace(self, residuals=known, **parts)
 
@@ -112,7 +112,7 @@ class Calibration:
         members: dict[str, bytes] = {}
 
         def stored(name: str, value: Any) -> Any:
-            """An array goes into a member of its own, and leaves that member's name behind."""
+            """Write an array as its own member of the ZIP, and return that member's name."""
             if not isinstance(value, np.ndarray):
                 return value
             buffer = io.BytesIO()

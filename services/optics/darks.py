@@ -30,7 +30,7 @@ class DarkFit:
 
 
 class _Mean:
-    """Of the frames that share an exposure."""
+    """The running mean of the frames that share an exposure."""
 
     def __init__(self, exposure_s: float) -> None:
         self.exposure_s = exposure_s

@@ -33,7 +33,7 @@ class FlatFit:
 
 
 def fit_flat(captures: Iterable[Hdr], bayer: str | None, hot_pixels: Array) -> FlatFit:
-    """From captures with every site left as it is. Their brightness may differ."""
+    """Fit the flat field to captures that are not demosaiced. Their brightness may differ."""
     halves: list[Array] = []
     count = 0
     for count, hdr in enumerate(captures, 1):
@@ -56,11 +56,11 @@ def fit_flat(captures: Iterable[Hdr], bayer: str | None, hot_pixels: Array) -> F
         residual = rms((halves[0] / counts[0] - halves[1] / counts[1])[lit]) * math.sqrt(counts[0] * counts[1]) / count
         if residual > MOST_RESIDUAL:
             raise InputError("the flat fields differ. Give them more light, and keep the diffuser still and clear")
-    return FlatFit(_spread(log_flat, lit), dead_pixels, lit, float(log_flat[lit].std()), residual)
+    return FlatFit(_fill_nearest(log_flat, lit), dead_pixels, lit, float(log_flat[lit].std()), residual)
 
 
 def _normalised(hdr: Hdr, bayer: str | None, hot_pixels: Array) -> Array:
-    """With each colour's bright part at 0."""
+    """The log image, shifted so that each colour's bright part is at 0."""
     if hdr.clipped.mean() > 0.001:
         raise InputError("the flat field is saturated. Dim the light or shorten the exposure")
     if hdr.noise_floor is not None and np.percentile(hdr.log, 90) < hdr.noise_floor + np.log(LEAST_SIGNAL_TO_NOISE):
@@ -86,12 +86,12 @@ def _refuse_uneven(log: Array, lit: Array) -> None:
         rings = np.linspace(mirror.inner_px + 3, mirror.outer_px - 3, 6)
         if min(lit[np.abs(radii - radius) < 1].mean() for radius in rings) < LEAST_COVER:
             raise InputError(UNEVEN)
-    small, inside = shrink(_spread(log, lit), 96)[0], shrink(lit.astype(np.float32), 96)[0] > 0.99
+    small, inside = shrink(_fill_nearest(log, lit), 96)[0], shrink(lit.astype(np.float32), 96)[0] > 0.99
     if rms((small - cv2.GaussianBlur(small, (0, 0), 3))[inside]) > MOST_ROUGHNESS:
         raise InputError(UNEVEN)
 
 
-def _spread(values: Array, known: Array) -> Array:
+def _fill_nearest(values: Array, known: Array) -> Array:
     """Each unknown pixel takes the value of the nearest known one."""
     _, nearest = cv2.distanceTransformWithLabels(
         (~known).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL

@@ -66,7 +66,7 @@ def fit_linearity(frames: Iterable[Frame], sensor: SensorCalibration) -> Lineari
 
 
 def _white_level(exposures_s: Sequence[float], black_level: float, samples: Sequence[Array]) -> int:
-    """What the longest frame reads where a shorter one says that it should be far past any level that it has."""
+    """The longest frame's reading at pixels that a shorter frame shows to be far past saturation."""
     shorter = max(int(np.searchsorted(exposures_s, exposures_s[-1] / 1.4)) - 1, 0)
     expected = (samples[shorter] - black_level) * exposures_s[-1] / exposures_s[shorter]
     saturated = expected > 1.25 * max(np.percentile(samples[-1], 99.9) - black_level, LEAST_RANGE)

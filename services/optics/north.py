@@ -66,7 +66,7 @@ def fit_sun_path(pixels: Array, sun_directions: Array, mirror: Mirror) -> NorthF
             f"the sun was seen in {len(pixels)} captures, and {LEAST_SIGHTINGS} are needed. "
             "Record a sunny day, or use `skyseam calibrate landmark`"
         )
-    fits = [_fit_rotation(pixels, sun_directions, each) for each in _both_hands(mirror)]
+    fits = [_fit_rotation(pixels, sun_directions, each) for each in _both_handednesses(mirror)]
     # The path's mirror image also fits, but only with the rig on its side.
     upright = [fit for fit in fits if fit.attitude.tilt_deg <= MOST_TILT_DEG]
     good = [fit for fit in upright if (fit.residual_deg or 0) <= MOST_RESIDUAL_DEG and fit.used.mean() >= 0.5]
@@ -90,7 +90,7 @@ def fit_landmarks(landmarks: Array, mirror: Mirror, known: Attitude | None) -> N
     for row in landmarks[~((radii >= mirror.inner_px) & (radii <= mirror.outer_px) & np.isfinite(azimuth_deg))]:
         raise InputError(f"the landmark at pixel {row[0]:g}, {row[1]:g} is not on the mirror's ring, or has no azimuth")
     fits = []
-    for hand in _both_hands(mirror):
+    for hand in _both_handednesses(mirror):
         start = known if known and hand == mirror else Attitude()
         seen = direction(*hand.to_angles(x, y)) @ start.rig_to_world().T
         turns_deg = azimuth_deg - angles_deg(seen)[0]
@@ -106,12 +106,12 @@ def fit_landmarks(landmarks: Array, mirror: Mirror, known: Attitude | None) -> N
     return best
 
 
-def _both_hands(mirror: Mirror) -> tuple[Mirror, Mirror]:
+def _both_handednesses(mirror: Mirror) -> tuple[Mirror, Mirror]:
     return mirror, replace(mirror, clockwise=not mirror.clockwise)
 
 
 def _likelier(fits: list[NorthFit]) -> NorthFit:
-    """The first, which has the handedness assumed so far, unless the other is clearly better."""
+    """The better of two fits. The first has the handedness assumed so far, and wins unless clearly worse."""
     return fits[-1] if 2 * (fits[-1].residual_deg or 0) + 0.5 < (fits[0].residual_deg or 0) else fits[0]
 
 

@@ -32,7 +32,7 @@ def search_round_rings(lights: tuple[Array, Array], darks: tuple[float, float], 
     products[:, :4] = 0  # sunlight and vignetting, which change slowly round the ring
     uv, green = rings
     matrices = []
-    for index in _summits(np.fft.irfft(products)):
+    for index in _peaks(np.fft.irfft(products)):
         flip, column = divmod(index, POLAR_COLUMNS)
         matrix = Registration(bool(flip), column * 360 / POLAR_COLUMNS, green.outer_px / uv.outer_px).matrix()
         matrix[:2, 2] = [green.centre_x, green.centre_y] - matrix[:2, :2] @ [uv.centre_x, uv.centre_y]
@@ -48,7 +48,7 @@ def search_anywhere(uv: Array, green: Array, darks: tuple[float, float]) -> list
     middle = np.full(2, (size - 1) / 2)
 
     def spectrum(edges: Array, turn: Registration) -> tuple[Array, Array]:
-        """Of the edges turned about their middle and laid on the common canvas; and the matrix that does so."""
+        """The Fourier transform of the rotated edges on the common canvas, and the matrix that places them."""
         matrix = turn.matrix()
         matrix[:2, 2] = middle - matrix[:2, :2] @ ((np.array(edges.shape[::-1]) - 1) / 2)
         canvas = cv2.warpAffine(edges, matrix[:2], (size, size))
@@ -66,7 +66,7 @@ def search_anywhere(uv: Array, green: Array, darks: tuple[float, float]) -> list
             matrix[:2, 2] += (np.array(shift) + size // 2) % size - size // 2
             trials.append((peak, matrix))
         placements.append(max(trials, key=lambda trial: trial[0]))
-    best = _summits(np.array([peak for peak, _ in placements]).reshape(2, -1))
+    best = _peaks(np.array([peak for peak, _ in placements]).reshape(2, -1))
     return [canvas_to_green @ placements[index][1] @ np.linalg.inv(uv_to_full) for index in best]
 
 
@@ -78,8 +78,8 @@ def _edges(light: Array, dark: float) -> Array:
     return np.asarray(strength - cv2.GaussianBlur(strength, (0, 0), 3), np.float32)
 
 
-def _summits(scores: Array) -> list[int]:
-    """Flat indices of the best scores that top all within 10 degrees. A row is a full turn; the second is flipped."""
+def _peaks(scores: Array) -> list[int]:
+    """Flat indices of the best local maxima, 10 degrees apart. A row is a full turn; the second is flipped."""
     reach = scores.shape[1] // 36
     nearby = np.max([np.roll(scores, step, axis=1) for step in range(-reach, reach + 1)], axis=0)
     return list(np.argsort(np.where(scores == nearby, -scores, np.inf), axis=None)[:CANDIDATES].tolist())

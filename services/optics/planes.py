@@ -36,7 +36,7 @@ def transform(matrix: Array, x: Array, y: Array) -> tuple[Array, Array]:
 
 
 def gradients(image: Array) -> tuple[Array, Array]:
-    """Change a pixel along x and along y."""
+    """The gradient along x and along y, per pixel."""
     return cv2.Scharr(image, cv2.CV_32F, 1, 0, scale=1 / 32), cv2.Scharr(image, cv2.CV_32F, 0, 1, scale=1 / 32)
 
 

@@ -79,14 +79,14 @@ def _best(lights: tuple[Array, Array], dark: float, matrices: list[Array], side:
 
 
 def _beats(one: RegistrationFit, other: RegistrationFit) -> bool:
-    """Rims and a level horizon fit at any rotation, so only the windows on which the two differ get a vote."""
+    """Whether one placement fits better than another, in the windows where they differ. Rims fit either."""
     ours, theirs = np.nan_to_num(one.misfits, nan=1.0), np.nan_to_num(other.misfits, nan=1.0)
     wins, losses = np.count_nonzero(theirs > 2 * ours + 0.02), np.count_nonzero(ours > 2 * theirs + 0.02)
     return bool(wins > 3 * losses + 10)
 
 
 def _distinct(fits: list[RegistrationFit]) -> list[RegistrationFit]:
-    """Without those that came to the same answer as an earlier one."""
+    """The placements, less those that converged on an earlier one."""
 
     def alike(one: Registration, other: Registration) -> bool:
         return one.flip == other.flip and abs(wrap_deg(one.rotation_deg - other.rotation_deg)) < 10

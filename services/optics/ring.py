@@ -68,7 +68,7 @@ def _rays(centre: Array, radii: Array) -> tuple[Array, Array]:
 
 
 def _vote_for_centre(log: Array) -> Array:
-    """Every edge of a circle points at its centre, whatever the radius."""
+    """A Hough vote along each edge's gradient, which points at the centre whatever the radius."""
     along_x, along_y = gradients(log)
     strength = np.hypot(along_x, along_y)
     y, x = np.nonzero(strength > max(np.percentile(strength, 85), LEAST_RIM_CONTRAST))
@@ -176,7 +176,7 @@ def _roundness(log: Array, centre: Array, radius: float) -> float:
 
 
 def _sky_is_outside(log: Array, mirror: Mirror) -> bool:
-    """The instrument has it so. Sunlit snow outshines the sky, so the inside must be far brighter to say otherwise."""
+    """True, as on the instrument, unless the inside is far brighter. Sunlit snow can outshine the sky."""
     width = mirror.outer_px - mirror.inner_px
     centre = np.array([mirror.centre_x, mirror.centre_y])
     levels = []

@@ -63,7 +63,7 @@ def _run_middles(flags: Array) -> list[int]:
 
 
 def _dark_run(depth: Array) -> Array:
-    """In each row, how many columns from the first it takes to get back half of the light."""
+    """In each row, the number of columns before the light has recovered by half."""
     lost = 1 - np.exp(-depth)
     return np.asarray(np.cumprod(lost >= lost[:, :1] / 2, axis=1).sum(axis=1))
 

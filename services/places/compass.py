@@ -75,7 +75,7 @@ def signature(elevation_deg: Array) -> Array:
 
 
 def landmarks(elevation_deg: Array, trend_deg: float = _TREND_BLUR_DEG) -> Array:
-    """The steps and peaks of a skyline, in degrees, squashed so that one tall or false object cannot rule."""
+    """The steps and peaks of a skyline, in degrees, compressed so that no one object dominates."""
     known, shape = np.isfinite(elevation_deg), relief(elevation_deg)
     cover = np.maximum([_blurred(known, _DETAIL_BLUR_DEG), _blurred(known, trend_deg)], 1e-3)
     detail = known * (_blurred(shape, _DETAIL_BLUR_DEG) / cover[0] - _blurred(shape, trend_deg) / cover[1])

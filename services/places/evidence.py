@@ -33,5 +33,5 @@ def lead_over_rivals(
 
 
 def score_of(lead: Array | float) -> Array:
-    """0 for a match no stronger than its rival, a half for one twice as strong, and towards 1 beyond."""
+    """0 for a match no stronger than its rival, 0.5 for one twice as strong, and towards 1 beyond."""
     return np.asarray(1 - np.exp(-np.maximum(lead, 0)))

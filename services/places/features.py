@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.places.alignment import Patching, best_shift, patch_agreement
 from skyseam.services.places.compass import correlations
 from skyseam.services.places.descriptors import Description, shifted_layouts
+from skyseam.services.places.grid_similarity import Patching, best_shift, patch_agreement
 
 EXTRA_PREFIX = "extra_"
 

@@ -37,15 +37,15 @@ def learn_weights(pairs: Pairs, index: Index, tolerance: int, in_order: bool) ->
         statistics = guessed_statistics(pairs, weights, tolerance, in_order)
         if statistics is None:
             break
-        learnt = best_weights(index, _doubted(statistics))
+        learnt = best_weights(index, _regularised(statistics))
         if np.linalg.norm(learnt - weights) < _SETTLED:
             break
         weights = learnt
     return learnt
 
 
-def _doubted(guessed: PairStatistics) -> PairStatistics:
-    """Pairs that the weights chose flatter the strongest feature, which would end with all the weight."""
+def _regularised(guessed: PairStatistics) -> PairStatistics:
+    """Shrink the covariances: pairs chosen by the weights favour the strongest feature, which would take over."""
     blur = _DOUBT * np.eye(len(guessed.separation))
     true, false = ((1 - _DOUBT) * each + blur for each in (guessed.true_covariance, guessed.false_covariance))
     return replace(guessed, true_covariance=true, false_covariance=false)
@@ -87,7 +87,7 @@ def _least_of_each(group: Array, score: Array) -> Array:
 
 
 def _along_diagonal(pairs: Pairs, score: Array) -> Array:
-    """The mean over a few steps taken together on both routes. A pair that was not compared counts as poor."""
+    """The mean over a few consecutive frames of both routes. A pair that was not compared counts as poor."""
     stride = int(pairs.place.max()) + 2 * max(_DIAGONAL_STEPS)
     keys, total = pairs.query * stride + pairs.place, score.copy()
     for step in _DIAGONAL_STEPS:

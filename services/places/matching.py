@@ -12,7 +12,7 @@ from skyseam.services.places.indices import Index, bhattacharyya
 from skyseam.services.places.learning import Pairs, learn_weights
 from skyseam.services.places.place_map import PlaceMap
 from skyseam.services.places.search import SHORTLIST, Candidates, search
-from skyseam.services.places.sequence import follow, gaits, stand_ins, stops, supported
+from skyseam.services.places.sequence import follow, motion_states, stop_middles, stops, supported
 
 RECENT_VIEWS = 30
 SMALL_MAP = 2_000  # up to so many places, there is time for a longer short list
@@ -58,7 +58,7 @@ def match_traversal(places: PlaceMap, queries: PlaceMap, settings: Settings) -> 
 
 
 def close_loops(frames: PlaceMap, settings: Settings, recent_views: int = RECENT_VIEWS) -> Matches:
-    """Each frame among those well behind it. A stop counts as one view, so that standing still closes no loop."""
+    """Match each frame with those well before it. A stop counts as one view, so it closes no loop."""
     views = stops(frames)
     return _match(frames, frames, views, np.searchsorted(views, views - recent_views, side="right"), settings)
 
@@ -100,7 +100,7 @@ def merits(found: Mapping[int, Candidates], weights: Array) -> list[Array]:
 
 
 def _match(places: PlaceMap, queries: PlaceMap, stop_numbers: Array, counts: Array, settings: Settings) -> Matches:
-    """Each query among the first so many places."""
+    """Match each query among a given number of the map's first places."""
     asked, prior = np.flatnonzero(counts), places.kind.prior_weights()
     if not len(asked):
         return Matches(asked, asked, np.zeros(0), np.zeros(0, bool), prior, learnt=False)
@@ -110,7 +110,7 @@ def _match(places: PlaceMap, queries: PlaceMap, stop_numbers: Array, counts: Arr
         return np.array([lead_over_rivals(places, *pair, settings.tolerance, stop_numbers) for pair in pairs])
 
     # In a sequence the pace chooses within a stop, whose frames would otherwise crowd all else off the short list.
-    stand_in = stand_ins(stop_numbers) if settings.in_order else np.arange(len(places))
+    stand_in = stop_middles(stop_numbers) if settings.in_order else np.arange(len(places))
     distinct = np.unique(stand_in)
     among = {query: distinct[: np.searchsorted(distinct, stand_in[counts[query] - 1]) + 1] for query in asked.tolist()}
     found = compare_traversal(places, queries, settings, among)
@@ -125,7 +125,7 @@ def _match(places: PlaceMap, queries: PlaceMap, stop_numbers: Array, counts: Arr
     weights = next(each for each in (settings.weights, learnt, prior) if each is not None)
 
     if settings.in_order:
-        gait = gaits(queries)[asked]
+        gait = motion_states(queries)[asked]
 
         def path(found: Mapping[int, Candidates]) -> Array:
             guesses = follow([each.places for each in found.values()], merits(found, weights), stop_numbers, gait)

@@ -12,9 +12,9 @@ from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.files.atomic import sync_folder, writing
 from skyseam.services.files.limits import MAX_FILE_BYTES
-from skyseam.services.places.alignment import lengths
 from skyseam.services.places.descriptors import Description
 from skyseam.services.places.features import FRAMES, kind_of
+from skyseam.services.places.grid_similarity import lengths
 
 FORMAT = "skyseam-places-1"
 MAX_PLACES = 100_000
@@ -77,7 +77,7 @@ class PlaceMap:
         return self._means[descriptor]
 
     def mean_like(self, other: "PlaceMap") -> Description:
-        """The mean view of this traversal, which leans on that of the other while this one is short."""
+        """This traversal's mean view, blended with the other's while this one is short."""
         return {
             key: ((total + _MEAN_LOAN * other.mean(key)) / (len(self) + _MEAN_LOAN)).astype(np.float32)
             for key, total in self._sums.items()

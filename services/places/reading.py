@@ -44,11 +44,11 @@ class Reader:
         traversal, taken = Traversal(), set[str]()
         for source in sources:
             if source in listed:
-                names = _free_names([path.name for path in listed[source]], listed[source][0].parent, taken)
+                names = _unique_names([path.name for path in listed[source]], listed[source][0].parent, taken)
                 self._add_images(traversal, listed[source], names, rows)
             else:
                 saved = PlaceMap.load(source)
-                for place, name in enumerate(_free_names(saved.names, source, taken)):
+                for place, name in enumerate(_unique_names(saved.names, source, taken)):
                     traversal.places.add(name, saved.description(place), saved.headings_deg[place])
                 traversal.paths.extend([None] * len(saved))
         if not len(traversal.places):
@@ -68,8 +68,8 @@ class Reader:
                 traversal.paths.append(outcome.item)
 
 
-def _free_names(names: list[str], source: Path, taken: set[str]) -> list[str]:
-    """Two folders often number their frames alike, so the later one's names lead with its own."""
+def _unique_names(names: list[str], source: Path, taken: set[str]) -> list[str]:
+    """Make names unique by prefixing the folder's, since two folders often number their frames alike."""
     if not taken.isdisjoint(names):
         names = [f"{source.resolve().name}/{name}" for name in names]
     if not taken.isdisjoint(names):

@@ -63,7 +63,7 @@ def _centred(places: PlaceMap, view: Description, mean: Description | None = Non
     centred = {}
     for name, feature in {each.descriptor: each for each in places.kind.features}.items():
         usual = (mean[name] if mean else places.mean(name)) * view[name].any()
-        centred[name] = _unusual(feature, view[name][None], usual)[0] if feature.compare else view[name] - usual
+        centred[name] = _without_mean(feature, view[name][None], usual)[0] if feature.compare else view[name] - usual
     return centred
 
 
@@ -71,7 +71,7 @@ def _similarities(
     places: PlaceMap, features: Sequence[Feature], centred: Description, chosen: Array | slice
 ) -> list[Array]:
     of_grids = {f.descriptor: f for f in features if f.compare}  # several features may share one grid
-    grids = {name: _unusual(f, places[name][chosen], places.mean(name)) for name, f in of_grids.items()}
+    grids = {name: _without_mean(f, places[name][chosen], places.mean(name)) for name, f in of_grids.items()}
     return [
         f.compare(centred[f.descriptor], grids[f.descriptor])
         if f.compare
@@ -80,8 +80,8 @@ def _similarities(
     ]
 
 
-def _unusual(feature: Feature, grids: Array, mean: Array) -> Array:
-    """Grids less as much of the mean as each holds. Less all of it, two blank views would match perfectly."""
+def _without_mean(feature: Feature, grids: Array, mean: Array) -> Array:
+    """Grids less their projection on the mean. Subtracting the whole mean would make blank views match."""
     flat, usual = grids.reshape(len(grids), -1).astype(np.float32), mean.ravel()
     if feature.centred:
         flat -= np.clip(flat @ usual / (usual @ usual + 1e-6), 0, 1)[:, None] * usual
@@ -89,6 +89,6 @@ def _unusual(feature: Feature, grids: Array, mean: Array) -> Array:
 
 
 def _largest(values: Array, count: int) -> Array:
-    """Their indices, largest first."""
+    """The indices of the largest values, largest first."""
     top = np.argpartition(-values, min(count, len(values)) - 1)[:count]
     return np.asarray(top[np.argsort(-values[top])])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.places.alignment import best_shift
+from skyseam.services.places.grid_similarity import best_shift
 from skyseam.services.places.place_map import PlaceMap
 
 # Log likelihood for each standard deviation by which a candidate stands out. Low, since neighbours err alike.
@@ -35,14 +35,14 @@ def stops(places: PlaceMap) -> Array:
     return numbers
 
 
-def gaits(frames: PlaceMap) -> Array:
+def motion_states(frames: PlaceMap) -> Array:
     """For each frame: 0 if it repeats the last, as a frozen camera or padded video does; 1 at a stop; 2 on the move."""
     gradients = frames["gradients"]
     fresh = [not place or not np.array_equal(gradients[place], gradients[place - 1]) for place in range(len(frames))]
     return np.asarray(np.diff(stops(frames), prepend=-1) + fresh)
 
 
-def stand_ins(stop_numbers: Array) -> Array:
+def stop_middles(stop_numbers: Array) -> Array:
     """For each place, the middle place of its stop."""
     first, beyond = (np.searchsorted(stop_numbers, stop_numbers, side) for side in ("left", "right"))
     return np.asarray((first + beyond - 1) // 2)
@@ -72,7 +72,7 @@ def follow(candidates: Sequence[Array], merits: Sequence[Array], stop_numbers: A
 
 
 def _likelihood(places: Array, merit: Array, stop_numbers: Array) -> Array:
-    """Places within one stop look the same, so that only the pace may choose between them."""
+    """The emission probabilities. Places within one stop get the same, so only the pace separates them."""
     of_stop = np.full(stop_numbers[-1] + 1, np.median(merit) - 1)
     of_stop[stop_numbers[places]] = merit
     of_place = np.exp(_SHARPNESS * (of_stop - of_stop.max()))[stop_numbers]
@@ -111,7 +111,7 @@ def _smooth(likelihood: Array, paces: Array, jumps: Array) -> tuple[Array, Array
 
 
 def supported(leads: Array, path: Array) -> Array:
-    """Leads raised or lowered by their neighbours along the route. Staying put, or jumping about, bears nothing out."""
+    """Raise a match's lead if its neighbours advance along the route with it, and lower it if not."""
     visit = np.cumsum(np.diff(path, prepend=-1) != 0) - 1
     of_visit = np.minimum(np.bincount(visit, leads) / np.bincount(visit), _MOST_SUPPORT)
     steps = abs(np.diff(path[np.unique(visit, return_index=True)[1]]))
@@ -124,5 +124,5 @@ def supported(leads: Array, path: Array) -> Array:
 
 
 def _peak(belief: Array) -> int:
-    """The middle of the likeliest few places, which is never far from right when the belief has two close peaks."""
+    """The middle of the few likeliest places, which stays close when the belief has two nearby peaks."""
     return int(np.convolve(belief, [1, 2, 2.5, 2, 1])[2:-2].argmax())

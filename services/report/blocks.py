@@ -37,7 +37,7 @@ class Table:
 
     @property
     def is_wide(self) -> bool:
-        """For a phone, which then shows each row as a paragraph."""
+        """Whether it is too wide for a phone, which then shows each row as a paragraph."""
         return len(self.header) > 2 and any(len(" ".join(map(str, row))) > PHONE_CHARACTERS for row in self.shown)
 
 
@@ -74,4 +74,4 @@ def direction(azimuth_deg: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -70,7 +70,7 @@ def _calendar(stretches: list[Stretch], partial_utc_s: list[float], interval_s: 
     days = np.arange(first_day, last_day + 1)
     ticks = {day + 0.5: when(day * DAY_S)[5:10] for day in days[:: len(days) // 7 + 1].tolist()}
     hours = Axis(0, DAY_S, {hour * 3600: f"{hour:02}:00" for hour in range(0, 25, 6)}, "time of day, UTC")
-    chart = Chart("Every slot", hours, Axis(last_day + 1, first_day, ticks), "low" * (len(days) < 8))
+    chart = Chart("Every slot", hours, Axis(last_day + 1, first_day, ticks), "low" if len(days) < 8 else "")
 
     def paint(spans: Iterable[tuple[float, float]], colour: str, label: str) -> None:
         boxes = (

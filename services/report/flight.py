@@ -13,7 +13,7 @@ from skyseam.services.bearing.legs import find_gaps, find_legs
 from skyseam.services.bearing.result import Alignment
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.bearing.sources import folder_tracks
-from skyseam.services.bearing.wind import Wind
+from skyseam.services.bearing.wind import given_wind
 from skyseam.services.glare.foresee import GRADES
 from skyseam.services.report.blocks import (
     Facts,
@@ -90,10 +90,8 @@ def flight_section(part: Part) -> Section:
 
 
 def _aligned(part: Part) -> Alignment:
-    given = part.config.get("flight", {})
-    wind = given.get("wind_speed_mps"), given.get("wind_from_deg")
     tracks = folder_tracks(part.folder.path, [run["token"] for run in part.runs])
-    return align(*tracks, wind=None if None in wind else Wind(*wind))
+    return align(*tracks, wind=given_wind(part.config.get("flight", {})))
 
 
 def _bearing_charts(journey: Journey) -> Iterator[Chart]:

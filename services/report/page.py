@@ -45,7 +45,8 @@ def write_report(
     with writing(out) as scratch, scratch.open("wb") as file:  # first, so that a wrong path fails at once
         with DataFolder(folder, edition) as data:
             if not (parts := find_parts(data, period)):
-                raise InputError(f"{folder}: nothing was recorded{' between --start and --end' * (period != ALWAYS)}")
+                between = "" if period == ALWAYS else " between --start and --end"
+                raise InputError(f"{folder}: nothing was recorded{between}")
             viewer = Viewer(data, period)
             sections = [*_sections(parts, viewer, north_deg, site), history_section(data, period)]
             simulated = {

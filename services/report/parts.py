@@ -64,7 +64,7 @@ class Part:
         return np.floor((utc_s - self.time.low) / self.bin_s)
 
     def binned(self, table: str, *names: str, **equal: Any) -> list[Binned]:
-        """The catalogue does the work, so a year takes no more memory than an hour."""
+        """Binned by the catalogue, so a year takes no more memory than an hour."""
         utc_s, *columns = with_gaps(self.selection.binned(table, names, self.time.low, self.bin_s, **equal)).T
         return [Binned(utc_s, *columns[start : start + 3]) for start in range(0, len(columns), 3)]
 
@@ -76,7 +76,7 @@ def with_gaps(rows: Array) -> Array:
 
 
 def find_parts(folder: DataFolder, period: Period) -> list[Part]:
-    """A run that never learnt the time cannot be drawn on the same axis as those that did."""
+    """Group the runs into parts. Runs with no confirmed time stay apart from those with one."""
     runs = folder.runs(period)
     station = [run for run in runs if run["mode"] == "station"]
     groups = [[run for run in station if _is_dated(run)] or station] if station else []

@@ -52,7 +52,7 @@ def _panoramas(capture: PortableCapture) -> tuple[Array | None, Array | None]:
 
 
 def _rings(capture: PortableCapture) -> tuple[Array | None, Array | None]:
-    """Until the mirror is found there is only the sensor's own view, which may show why."""
+    """The sensors' own images, for captures from before the mirror was found."""
     return _letterboxed(capture.image("uv")), _letterboxed(capture.image("green"))
 
 

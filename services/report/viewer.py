@@ -56,7 +56,7 @@ class Viewer:
             self._described.append((entry, _Picture(capture, spare_bytes * 3 // 4)))
 
     def draw(self, workers: Workers, progress: Progress) -> None:
-        """Needs the catalogue no more, so a daemon that is recording is not held up by it."""
+        """Draw the thumbnails. The catalogue may be closed by now, so a recording daemon is not held up."""
         pictures = (picture for _, picture in self._described)
         outcomes = run_batch(_draw, pictures, workers, lambda picture: None if picture.capture.files else b"")
         for (entry, _), outcome in zip(self._described, progress(outcomes, "captures", len(self.ids)), strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 
 FEWEST_ACROSS = 4
-WIDER_WEIGHT = 0.05  # of each coarser level in `extend`, so that it counts only where the finer one is empty
+WIDER_WEIGHT = 0.05  # of each coarser level in `extrapolate`, so that it counts only where the finer one is empty
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Cells:
 
     @classmethod
     def over(cls, height: int, width: int, count: int) -> "Cells":
-        """About `count` of them."""
+        """A grid of about `count` cells over the image."""
         side = max(round((height * width / count) ** 0.5), 2)
         return cls((max(-(-height // side), FEWEST_ACROSS), max(-(-width // side), FEWEST_ACROSS)), side)
 
@@ -44,7 +44,7 @@ class Cells:
 
     def peak(self, image: Array) -> Array:
         middle = self.side // 2
-        return highest(image, self.side)[middle :: self.side, middle :: self.side]
+        return dilate(image, self.side)[middle :: self.side, middle :: self.side]
 
     def to_pixels(self, cells: Array) -> Array:
         """Values are interpolated; a mask keeps its blocks."""
@@ -53,26 +53,26 @@ class Cells:
         return cv2.resize(cells, self.size_px, interpolation=cv2.INTER_LINEAR)
 
 
-def highest(image: Array, side: int) -> Array:
-    """The greatest value in the square about each pixel. This grows a mask."""
+def dilate(image: Array, side: int) -> Array:
+    """The maximum of the square around each pixel. This grows a mask."""
     plain = image.view(np.uint8) if image.dtype == bool else image
     return cv2.dilate(plain, np.ones((side, side), np.uint8)).view(image.dtype)
 
 
-def lowest(image: Array, side: int) -> Array:
-    return ~highest(~image, side) if image.dtype == bool else cv2.erode(image, np.ones((side, side), np.uint8))
+def erode(image: Array, side: int) -> Array:
+    return ~dilate(~image, side) if image.dtype == bool else cv2.erode(image, np.ones((side, side), np.uint8))
 
 
-def joined(mask: Array, seeds: Array, connectivity: int = 8) -> Array:
-    """The regions of a mask that hold a seed."""
+def seeded_regions(mask: Array, seeds: Array, connectivity: int = 8) -> Array:
+    """The connected regions of a mask that contain a seed."""
     count, found = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
     kept, labels = np.zeros(count, bool), np.asarray(found, np.int32)
     kept[labels[seeds & mask]] = True
     return np.asarray(kept.take(labels))
 
 
-def extend(planes: list[Array], weights: Array) -> list[Array]:
-    """Up to three planes, smoothly carried on from where they have weight to where they have none."""
+def extrapolate(planes: list[Array], weights: Array) -> list[Array]:
+    """Extrapolate up to three planes smoothly, from where they have weight to where they have none."""
 
     def widened(sums: Array) -> Array:
         if min(sums.shape[:2]) <= 2:
@@ -85,7 +85,7 @@ def extend(planes: list[Array], weights: Array) -> list[Array]:
     return [each / total for each in sums]
 
 
-def rank(values: Array, share: float) -> float:
-    """A quantile without interpolation, which is several times as quick as numpy's own."""
+def quantile(values: Array, share: float) -> float:
+    """A quantile without interpolation, which is several times as fast as numpy's."""
     index = int(share * (values.size - 1))
     return float(np.partition(values, index, axis=None)[index])

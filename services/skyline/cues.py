@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline.cells import Cells, highest, lowest, rank
+from skyseam.services.skyline.cells import Cells, dilate, erode, quantile
 from skyseam.services.skyline.view import View
 
 FLOOR = 3.0  # this far below the sky, detail is noise and stray light
@@ -53,11 +53,11 @@ def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
     slope, darkens = _slopes(level)
     if view.green is not None and view.clipped.any():
         green_slope, green_darkens = _slopes(green)
-        only_in_green = highest(view.clipped, 3) & green_darkens & (green_slope > slope)
+        only_in_green = dilate(view.clipped, 3) & green_darkens & (green_slope > slope)
         slope, darkens = np.where(only_in_green, green_slope, slope), darkens | only_in_green
 
     cell_level, edge = cells.mean(level), cells.peak(slope)
-    signal = None if view.noise_floor is None else rank(view.uv[: height // 8 : 2, ::4], 0.95) - view.noise_floor
+    signal = None if view.noise_floor is None else quantile(view.uv[: height // 8 : 2, ::4], 0.95) - view.noise_floor
     trust = 1 / float(np.hypot(1, _noise(cell_level, edge, signal) / USUAL_NOISE))
     # A cloud's edge is soft, so it is steeper in coarser pixels. An outline is a step in any.
     pixel_deg = deg_per_px or min(WIDEST_PHOTO_DEG / max(level.shape), USUAL_DEG_PER_PX)
@@ -69,7 +69,7 @@ def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
     )
     # Near the horizon, clouds are seen edge on and their bases are sharp. A fisheye's rim need not be the horizon.
     face_on = np.interp(np.arange(height)[:, None] / height, [zenith, horizon], [1, horizon >= BOTTOM])
-    sharp = slope - 0.9 * highest(lowest(slope, 5), 5)
+    sharp = slope - 0.9 * dilate(erode(slope, 5), 5)
     sharp *= np.float32(BRIGHTENING_WEIGHT) + ((1 - BRIGHTENING_WEIGHT) * face_on).astype(np.float32) * darkens
     level *= trust
     tint *= trust
@@ -93,22 +93,22 @@ def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
 
 
 def _noise(cell_level: Array, edge: Array, signal: float | None) -> float:
-    """The slope in the calmest cells near the top, as far as it averages away. That of leaves overhead does not."""
+    """The noise in the slope, from the smoothest cells near the top. Only what averages away counts, so not leaves."""
     top = len(edge) // 3
-    patchiness = rank(abs(cell_level - cv2.blur(cell_level, (9, 9)))[:top], 0.5)
-    calmest = min(rank(edge[:top], 0.2), rank(edge[: max(top // 5, 1)], 0.1))  # the sky may be only a sliver
+    patchiness = quantile(abs(cell_level - cv2.blur(cell_level, (9, 9)))[:top], 0.5)
+    calmest = min(quantile(edge[:top], 0.2), quantile(edge[: max(top // 5, 1)], 0.1))  # the sky may be only a sliver
     most = MOST_NOISE if signal is None else min(MOST_NOISE, NOISE_PER_FLOOR * float(np.exp(-max(signal, 0))))
     return min(calmest, most) * float(np.clip(2 - 2 * patchiness / LEAFY_PATCHES, 0, 1))
 
 
 def _against_sky(log: Array) -> Array:
     """The sky is the bright part of the upper half or, if there is little of it, of the very top."""
-    sky = max(rank(log[: len(log) // 2 : 4, ::4], 0.8), rank(log[: int(TOP * len(log)) + 1, ::4], 0.6))
+    sky = max(quantile(log[: len(log) // 2 : 4, ::4], 0.8), quantile(log[: int(TOP * len(log)) + 1, ::4], 0.6))
     return np.asarray(np.log(np.exp(np.clip(log - sky, -20, CEILING)) + np.float32(np.exp(-FLOOR))))
 
 
 def _slopes(image: Array) -> tuple[Array, Array]:
-    """The change a pixel, and whether it darkens downward."""
+    """The gradient at each pixel, and whether the image darkens downward there."""
     smooth = cv2.GaussianBlur(image, (3, 3), 0.7)
     across, down = cv2.Sobel(smooth, -1, 1, 0, scale=1 / 8), cv2.Sobel(smooth, -1, 0, 1, scale=1 / 8)
     return cv2.magnitude(across, down), down < 0

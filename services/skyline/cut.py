@@ -20,7 +20,7 @@ class Borders(NamedTuple):
 
 
 def cut(evidence: Array, borders: Borders) -> Array:
-    """`evidence` is what each cell gains by being sky. Returns the cells that are."""
+    """The cells that are sky. `evidence` is what each cell gains by being sky."""
     right, left = np.ascontiguousarray(borders.right.T), np.ascontiguousarray(borders.left.T)
     belief = evidence
     for _ in range(PASSES):
@@ -30,7 +30,7 @@ def cut(evidence: Array, borders: Borders) -> Array:
 
 
 def _messages(evidence: Array, ground_after: Array, ground_before: Array) -> Array:
-    """What each cell hears from the rest of its column. A border passes on no more than it would cost to cut there."""
+    """The belief-propagation messages along each column, capped at each border by the cost of cutting it."""
     # Both directions go side by side, since the time is in the number of steps.
     own = np.hstack([evidence, evidence[::-1]])
     most = np.hstack([ground_after, ground_before[::-1]])

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline.cells import Cells, lowest
+from skyseam.services.skyline.cells import Cells, erode
 from skyseam.services.skyline.cues import measure
 from skyseam.services.skyline.pixels import sky_pixels
 from skyseam.services.skyline.regions import open_sky
@@ -35,7 +35,7 @@ def default_sky(view: View) -> Array:
 
 def _without_struts(view: View) -> View:
     """Each hidden pixel takes the value of the nearest one in view, so that struts neither form nor break outlines."""
-    clear = lowest(view.valid, 3)
+    clear = erode(view.valid, 3)
     clear = clear if clear.any() else view.valid
     _, labels = cv2.distanceTransformWithLabels((~clear).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
     nearest = np.flatnonzero(clear).take(labels.astype(np.intp) - 1)

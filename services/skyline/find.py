@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from skyseam.base.arrays import Array
 from skyseam.services.optics.panorama import Panorama
-from skyseam.services.skyline.flags import doubts
+from skyseam.services.skyline.flags import image_flags
 from skyseam.services.skyline.method import Default, Method
 from skyseam.services.skyline.profile import Profile, trace
 from skyseam.services.skyline.view import View
@@ -42,6 +42,6 @@ def examine(view: View, method: Method, sun_is_up: bool = False) -> tuple[Array,
     gives_way = method.needs_green and view.green is None
     mask = (Default() if gives_way else method).sky(view)
     profile = trace(view, mask)
-    if flags := doubts(view, mask, profile, sun_is_up):
+    if flags := image_flags(view, mask, profile, sun_is_up):
         profile = replace(profile, confidence=DOUBTED * profile.confidence)
     return mask, profile, flags + ("no_green",) * gives_way

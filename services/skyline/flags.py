@@ -3,7 +3,7 @@
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline.cells import highest, lowest, rank
+from skyseam.services.skyline.cells import dilate, erode, quantile
 from skyseam.services.skyline.profile import Profile
 from skyseam.services.skyline.view import View
 
@@ -20,15 +20,15 @@ GLOW, GLOW_WIDTH_DEG, GLOW_DEPTH_DEG = 1.0, 15.0, 5.0  # over the usual sky, in 
 LEAST_SHARE = 0.003
 
 
-def doubts(view: View, sky: Array, profile: Profile, sun_is_up: bool) -> tuple[str, ...]:
-    """The first that applies of capped, dark, saturated, no_sky, no_ground, fog and dew."""
+def image_flags(view: View, sky: Array, profile: Profile, sun_is_up: bool) -> tuple[str, ...]:
+    """The first flag that applies of capped, dark, saturated, no_sky, no_ground, fog and dew."""
     stride = max(round((sky.size / SAMPLES) ** 0.5), 1)
-    valid, in_sky = view.valid[::stride, ::stride], lowest(sky, 3)[::stride, ::stride]
+    valid, in_sky = view.valid[::stride, ::stride], erode(sky, 3)[::stride, ::stride]
     if not valid.any():
         return ("no_sky",)
     uv, clipped = view.uv[::stride, ::stride], view.clipped[::stride, ::stride][valid]
     has_sky = in_sky.sum() > LEAST_SHARE * valid.sum()
-    if _is_dark(view, stride, in_sky if has_sky else valid & (uv >= rank(uv[valid], 0.5))):
+    if _is_dark(view, stride, in_sky if has_sky else valid & (uv >= quantile(uv[valid], 0.5))):
         return ("capped",) if sun_is_up else ("dark",)
     if clipped.mean() > 0.8 or clipped[-len(clipped) // 4 :].mean() > 0.5:
         return ("saturated",)
@@ -38,13 +38,13 @@ def doubts(view: View, sky: Array, profile: Profile, sun_is_up: bool) -> tuple[s
     if not edges.any():
         return () if profile.at_least.any() else ("no_ground",)
     tint = uv * 0 if view.green is None else uv - view.green[::stride, ::stride]
-    shading, colour = (rank(plane[in_sky], 0.9) - rank(plane[in_sky], 0.1) for plane in (uv, tint))
+    shading, colour = (quantile(plane[in_sky], 0.9) - quantile(plane[in_sky], 0.1) for plane in (uv, tint))
     is_grey = shading < FOG_SHADING and colour < FOG_TINT and clipped.mean() < 0.05
-    if is_grey and rank(profile.step[edges], 0.5) < FOG_STEP:
+    if is_grey and quantile(profile.step[edges], 0.5) < FOG_STEP:
         return ("fog",)
-    local = ((highest(view.uv, 3) - lowest(view.uv, 3)) * lowest(view.valid, 5))[::stride, ::stride]
-    is_soft = rank(profile.sharpness[edges], 0.5) < BLURRED or rank(local, 0.997) < VEILED_STEP
-    return ("dew",) if is_soft or _is_in_glare(view, stride, rank(uv[in_sky], 0.5)) else ()
+    local = ((dilate(view.uv, 3) - erode(view.uv, 3)) * erode(view.valid, 5))[::stride, ::stride]
+    is_soft = quantile(profile.sharpness[edges], 0.5) < BLURRED or quantile(local, 0.997) < VEILED_STEP
+    return ("dew",) if is_soft or _is_in_glare(view, stride, quantile(uv[in_sky], 0.5)) else ()
 
 
 def _is_in_glare(view: View, stride: int, usual_sky: float) -> bool:
@@ -54,16 +54,16 @@ def _is_in_glare(view: View, stride: int, usual_sky: float) -> bool:
     part = np.s_[: max(round(view.horizon_row + view.uv.shape[1] * GLOW_DEPTH_DEG / 360), 1) : stride, ::stride]
     level, seen = view.uv[part] - usual_sky, view.valid[part]
     darkest, brightest = level.min(axis=0, where=seen, initial=np.inf), level.max(axis=0, where=seen, initial=-np.inf)
-    glows = (brightest > GLOW) & (darkest > max(-GLOW, rank(darkest, 0.5) + GLOW / 2))
+    glows = (brightest > GLOW) & (darkest > max(-GLOW, quantile(darkest, 0.5) + GLOW / 2))
     return bool(360 * glows.mean() > GLOW_WIDTH_DEG)
 
 
 def _is_dark(view: View, stride: int, bright: Array) -> bool:
     uv = view.uv[::stride, ::stride]
-    level = rank(uv[bright], 0.5)
+    level = quantile(uv[bright], 0.5)
     if (uv[~bright] > level + LAMPS).sum() > 0.02 * uv.size:
         return True
     if view.noise_floor is not None:
         return bool(level < view.noise_floor + LEAST_SIGNAL)
     grain = abs(uv - np.roll(view.uv[::stride], 1, axis=1)[:, ::stride])
-    return rank(grain[bright], 0.5) > MOST_GRAIN
+    return quantile(grain[bright], 0.5) > MOST_GRAIN

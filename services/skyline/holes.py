@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline.cells import extend, highest, joined, rank
+from skyseam.services.skyline.cells import dilate, extrapolate, quantile, seeded_regions
 from skyseam.services.skyline.cues import Cues
 
 EVEN_CELL = 0.05  # a cell that varies more than this may hold a twig, and is a poor sample of the sky
@@ -29,18 +29,18 @@ class Departure:
 
 
 def departure_from(cues: Cues, sky: Array) -> Departure:
-    """The model is local, so the sun's flare is part of it."""
+    """Compare each pixel with a local model of the sky, which includes the sun's flare."""
     cells = cues.cells
     variance = cells.mean(cues.level**2) - cues.cell_level**2
     weights = sky / (1 + (variance / EVEN_CELL**2) ** 2)
-    level, tint, clipped = extend([cues.cell_level, cues.cell_tint, cells.mean(cues.clipped)], weights)
+    level, tint, clipped = extrapolate([cues.cell_level, cues.cell_tint, cells.mean(cues.clipped)], weights)
     return Departure(
         cues.level - cells.to_pixels(level), cues.tint - cells.to_pixels(tint), cells.to_pixels(clipped > 0.5)
     )
 
 
 def find_holes(cues: Cues, sky: Array, departure: Departure) -> Array:
-    """Pixels of the sky's colour among dark ground. The darker that is, the less closely they need to match."""
+    """Sky-coloured pixels among dark ground. The darker the ground, the looser the colour match."""
     cells, brighter, bluer = cues.cells, departure.brighter, departure.bluer
     darker = ~cells.to_pixels(sky) & (brighter < -0.15)
     total = cv2.blur(cells.mean((brighter + np.minimum(bluer, 0)) * darker), (15, 15))
@@ -57,8 +57,8 @@ def find_holes(cues: Cues, sky: Array, departure: Departure) -> Array:
     porous = (halftones < MOST_HALFTONES + HALFTONES_IN_LEAVES * leafy) & (gap > LEAST_GAP)
     porous &= (cells.mean(alike) > 0) & ~cues.too_low
     if not cues.has_horizon:  # the lowest open sky stands in for it
-        porous[int(rank(np.nonzero(sky)[0], 0.995) + 0.02 * len(sky)) + 1 :] = False
-    reached = joined(highest(porous | sky, 2), sky) | ((gap > WIDE_GAP) & cues.has_horizon)
+        porous[int(quantile(np.nonzero(sky)[0], 0.995) + 0.02 * len(sky)) + 1 :] = False
+    reached = seeded_regions(dilate(porous | sky, 2), sky) | ((gap > WIDE_GAP) & cues.has_horizon)
     return np.asarray(alike & cells.to_pixels(porous & reached))
 
 

@@ -36,8 +36,8 @@ class SkylineJob:
         wanted = {"mask.png": True, "overlay.jpg": self.overlay, "profile.csv": self.profile}
         return {kind: self.out / f"{path.stem}.{kind}" for kind in wanted if wanted[kind]}
 
-    def proof(self, path: Path) -> Path:
-        """The file that shows that an image is done: its mask, unless another output is missing."""
+    def done_marker(self, path: Path) -> Path:
+        """The file whose presence marks an image as done: its mask, unless another output is missing."""
         outputs = self.outputs(path)
         return next((output for output in outputs.values() if not output.exists()), outputs["mask.png"])
 

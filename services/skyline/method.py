@@ -53,7 +53,7 @@ class Trained:
 
     @property
     def label(self) -> str:
-        """With a checksum, so that two files of one name are told apart."""
+        """The file's name and checksum, so that two files of one name are told apart."""
         return f"{self.name}@{zlib.crc32(separators.separator_json(self.separator).encode()):08x}"
 
     @property

@@ -10,7 +10,7 @@ from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.files.images import read_image
 from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
-from skyseam.services.skyline.cells import rank
+from skyseam.services.skyline.cells import quantile
 from skyseam.services.skyline.view import View
 
 ENCODINGS = ("auto", "srgb", "linear", "log")
@@ -90,4 +90,4 @@ def _from_srgb(codes: Array, white: int) -> Array:
 
 
 def _from_linear(light: Array) -> Array:
-    return np.asarray(np.log(np.maximum(light, max(1e-4 * rank(light[::4, ::4], 0.9), 1e-30))))
+    return np.asarray(np.log(np.maximum(light, max(1e-4 * quantile(light[::4, ::4], 0.9), 1e-30))))

@@ -5,7 +5,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.services.optics.panorama import Panorama
-from skyseam.services.skyline.cells import highest, rank
+from skyseam.services.skyline.cells import dilate, quantile
 from skyseam.services.skyline.find import CONFIDENT, Skyline
 from skyseam.services.skyline.thresholds import to_levels
 
@@ -19,7 +19,7 @@ HIDDEN = (70, 0, 70)
 def draw_mask(log: Array, sky: Array, valid: Array) -> Array:
     """The image in grey, with its sky in blue and what is hidden in purple."""
     shown = log[valid] if valid.any() else log
-    grey = to_levels(log, rank(shown, 0.005) - 0.3, rank(shown, 0.95) + 0.2)
+    grey = to_levels(log, quantile(shown, 0.005) - 0.3, quantile(shown, 0.95) + 0.2)
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
     tinted = cv2.merge([cv2.convertScaleAbs(grey, alpha=0.8 * share, beta=50 * share) for share in SKY_TINT])
     np.copyto(picture, tinted, where=sky[..., None])
@@ -30,7 +30,7 @@ def draw_mask(log: Array, sky: Array, valid: Array) -> Array:
 def draw_outline(log: Array, sky: Array, valid: Array) -> Array:
     """`draw_mask`, with a line wherever sky meets ground."""
     picture = draw_mask(log, sky, valid)
-    picture[highest(sky, 3) & ~sky & valid] = LINE
+    picture[dilate(sky, 3) & ~sky & valid] = LINE
     return picture
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline.cells import highest, joined
+from skyseam.services.skyline.cells import dilate, seeded_regions
 from skyseam.services.skyline.view import View
 
 LOOSE_SHARE = 0.02  # of the height. Ground further than this from the rest is a bird or a speck
@@ -30,7 +30,7 @@ class Profile:
 def trace(view: View, sky: Array) -> Profile:
     height, width = sky.shape
     columns = np.arange(width)
-    ground = _standing(view.valid & ~sky, view)
+    ground = _connected_ground(view.valid & ~sky, view)
     top = ground.argmax(axis=0)
     at_least = ground[top, columns] & (top == view.valid.argmax(axis=0))
     has_edge = ground[top, columns] & ~at_least & view.valid[top - 1, columns]
@@ -50,12 +50,12 @@ def trace(view: View, sky: Array) -> Profile:
         # Ground that leaves the top shows no edge. The rest vouches for it, as far as it is as unlike the sky.
         unlike = np.minimum(abs(usual_sky - view.uv[top, columns]) / (np.median(step[has_edge]) + 1e-6), 1)
         confidence = np.where(has_edge, distinct, at_least * unlike * np.median(distinct[has_edge]))
-        confidence *= unlit * _steadiness(top, view)
+        confidence *= unlit * _smoothness(top, view)
     sharpness = step / np.maximum(np.ptp(uv[ABOVE - BELOW :], axis=0), 1e-6)
     return Profile(row, confidence, at_least, np.where(has_edge, step, np.nan), np.where(has_edge, sharpness, np.nan))
 
 
-def _steadiness(top: Array, view: View) -> Array:
+def _smoothness(top: Array, view: View) -> Array:
     """From 1 along a smooth line to 0 beside a wall or among leaves."""
     rows = np.pad(top, 6, "wrap" if view.wraps else "edge")
     spread = np.ptp([rows[5:-7], top, rows[7:-5]], axis=0)
@@ -63,16 +63,16 @@ def _steadiness(top: Array, view: View) -> Array:
     return np.asarray(1 / (1 + (spread / STEEP_PX) ** 4 + (ragged / RAGGED_PX) ** 4))
 
 
-def _standing(ground: Array, view: View) -> Array:
-    """The ground that is near enough joined to an edge of the view."""
+def _connected_ground(ground: Array, view: View) -> Array:
+    """The ground that touches an edge of the view, or nearly does."""
     height, width = ground.shape
     margin = width // 8 if view.wraps else 0
-    solid = highest(
+    solid = dilate(
         np.pad(ground | ~view.valid, ((0, 0), (margin, margin)), "wrap"), 1 + 2 * round(LOOSE_SHARE * height)
     )
     rim = np.ones_like(solid)
     rim[1:-1, 1:-1] = False
-    return np.asarray(ground & joined(solid, rim)[:, margin : margin + width])
+    return np.asarray(ground & seeded_regions(solid, rim)[:, margin : margin + width])
 
 
 def _offset(above: Array, below: Array) -> Array:

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline import reach
-from skyseam.services.skyline.cells import extend, joined, rank
+from skyseam.services.skyline import path_costs
+from skyseam.services.skyline.cells import extrapolate, quantile, seeded_regions
 from skyseam.services.skyline.cues import Cues
 from skyseam.services.skyline.cut import Borders, cut
 
@@ -23,8 +23,8 @@ LAMP_LEVEL, LAMP_EDGE, LAMP_DENSITY = 0.2, 0.15, 0.05
 
 def open_sky(cues: Cues) -> tuple[Array, Array]:
     """The cells of open sky, and those of them that are in no doubt."""
-    entry, salience = reach.entry_costs(cues), reach.salience(cues)
-    path, shade = reach.cheapest_path(cues, entry), reach.shade(entry, salience)
+    entry, salience = path_costs.entry_costs(cues), path_costs.salience(cues)
+    path, shade = path_costs.cheapest_path(cues, entry), path_costs.shade(entry, salience)
     placed = (
         FAVOUR
         - HARD_TO_REACH * (1 - np.exp(-path / LONGEST_PATH))
@@ -41,34 +41,34 @@ def open_sky(cues: Cues) -> tuple[Array, Array]:
     # The first cut models the sky on the cells that are easy to reach, and the second on what the first one found.
     sky: Array = np.exp(-np.minimum((path + shade) / (2 * EASY_PATH), 30)) * ~cues.too_low
     for is_second in (False, True):
-        level, tint = extend([cues.cell_level, cues.cell_tint], sky)
+        level, tint = extrapolate([cues.cell_level, cues.cell_tint], sky)
         brighter, bluer = cues.cell_level - level, cues.cell_tint - tint
         evidence = placed - DARKER * np.clip(-2 * brighter, 0, 1) - GREENER * np.clip(-bluer, 0, 1)
         if is_second:
-            evidence -= UNLIKE_SKY * _unlikeness(brighter, bluer, sky, ~sky & ~cues.too_low)
+            evidence -= UNLIKE_SKY * _colour_evidence(brighter, bluer, sky, ~sky & ~cues.too_low)
         evidence[cues.far_too_low] = -5
-        sky = joined(cut(evidence, borders), path < LONGEST_PATH, connectivity=4)
+        sky = seeded_regions(cut(evidence, borders), path < LONGEST_PATH, connectivity=4)
     gaps = _canopy_gaps(cues) if sky.mean() < LEAST_OPEN_SHARE and not cues.is_night else False
     return sky | gaps, (sky & (path < EASY_PATH)) | gaps
 
 
 def _canopy_gaps(cues: Cues) -> Array:
-    """In a wood no sky is open. It is then the brightest thing overhead, if that far outshines the rest."""
+    """The sky in a wood, where none is open: the brightest cells overhead, if far brighter than the rest."""
     overhead = ~cues.too_low & (cues.cells.depth < 0.5)
-    brightest = rank(cues.cell_level[: len(overhead) // 2], 0.98)
-    stands_out = brightest > rank(cues.cell_level, 0.5) + CANOPY_CONTRAST
+    brightest = quantile(cues.cell_level[: len(overhead) // 2], 0.98)
+    stands_out = brightest > quantile(cues.cell_level, 0.5) + CANOPY_CONTRAST
     return np.asarray(overhead & (cues.cell_level > brightest - 0.2) & stands_out)
 
 
 def _under_lamps(cues: Cues) -> Array:
     """At night the ground may be as dark and even as the sky, but it carries the lamps, which outshine the sky."""
-    lamps = (cues.cell_level > LAMP_LEVEL + max(rank(cues.cell_level[:2], 0.9), 0)) & (cues.edge > LAMP_EDGE)
+    lamps = (cues.cell_level > LAMP_LEVEL + max(quantile(cues.cell_level[:2], 0.9), 0)) & (cues.edge > LAMP_EDGE)
     density = cv2.blur(lamps.astype(np.float32), (41, 3))
     return np.asarray(np.minimum(np.maximum.accumulate(density, axis=0) / LAMP_DENSITY, 1))
 
 
 def _borders(cues: Cues, salience: Array) -> Borders:
-    """A border is cheap along an outline and across a step, above all where the ground's side is the darker."""
+    """The cost of each border: low along an edge, and lowest where the ground's side is the darker."""
     unmarked = BORDER_COST * (0.05 + 1 / (1 + (salience / BORDER_SALIENCE) ** 3))
 
     def cost(rise: Array, without_step: Array) -> Array:
@@ -84,7 +84,7 @@ def _borders(cues: Cues, salience: Array) -> Borders:
     )
 
 
-def _unlikeness(brighter: Array, bluer: Array, sky: Array, ground: Array) -> Array:
+def _colour_evidence(brighter: Array, bluer: Array, sky: Array, ground: Array) -> Array:
     """From -1 for a colour that only this image's sky has, to 1 for one that only its ground has."""
     bins = np.clip(6 * brighter + 18, 0, 31).astype(np.intp) * 32 + np.clip(16 * bluer + 16, 0, 31).astype(np.intp)
     in_sky, in_ground = (

@@ -1,4 +1,4 @@
-"""What every method looks at."""
+"""The image that every method takes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class View:
         return replace(self, uv=change(self.uv), green=green, valid=change(self.valid), clipped=change(self.clipped))
 
     def resampled(self, change: Callable[[Array], Array]) -> "View":
-        """The same for a `change` that interpolates. It sets the horizon aside, since that may have moved."""
+        """`rearranged` for a `change` that interpolates. It drops the horizon's row, which may have moved."""
 
         def either(plane: Array) -> Array:
             return change(plane.view(np.uint8) * np.uint8(255)) > 127 if plane.dtype == bool else change(plane)

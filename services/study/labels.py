@@ -26,7 +26,7 @@ _OFFSET = re.compile(r":\d\d(?:[.,]\d+)? ?(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?$")
 
 
 def files_in(source: Path) -> list[Path]:
-    """Those of the folders inside, then the source's own, which has the last word."""
+    """The label files of the folders inside, then the source's own, which overrides them."""
     pattern = "".join(f"[{letter}{letter.upper()}]" for letter in FILE_NAME)
     return [*sorted(source.glob(f"[!.]*/{pattern}")), *source.glob(pattern)]
 
@@ -91,7 +91,7 @@ def _hours(table: Table, zone: tzinfo | None, day_first: bool | None) -> list[fl
 
 
 def with_tidy_groups(items: Sequence[Item], reserved: str) -> list[Item]:
-    """Names that differ only in case are one group. Groups name files, so punctuation alone cannot part them."""
+    """Merge groups whose names differ only in case. They name files, so must differ in more than punctuation."""
     spellings = {item.group.casefold(): item.group for item in reversed(items)}
     names = {file_stem(reserved): reserved} if len(spellings) > 1 else {}
     for group in spellings.values():

@@ -16,8 +16,8 @@ from skyseam.services.skyline.separators import LocalSeparator, Scale
 from skyseam.services.skyline.thresholds import PAPER_SEGMENTS
 from skyseam.services.study.items import Item
 from skyseam.services.study.reading import GROUND, SKY, each_picture, read_labels
-from skyseam.services.study.sampling import Pool, allot, glance, split_histograms
-from skyseam.services.study.scoring import Contenders, image_rates, local_separators
+from skyseam.services.study.sampling import Pool, allot, sample_image, split_histograms
+from skyseam.services.study.scoring import Separators, image_rates, local_separators
 from skyseam.services.study.search import grid_rates
 from skyseam.services.study.training import GlobalSeparator, sky_table, train_global
 from skyseam.services.study.windows import Window
@@ -154,7 +154,7 @@ def _sample(
     tasks = [(item, ([settings.seed, 1, image], wanted(image))) for image, item in enumerate(items)]
     low, high, unread = np.full(2, np.inf), np.full(2, -np.inf), {}
     pixels: dict[Pool, list[Array]] = defaultdict(list)
-    for image, seen in enumerate(progress(each_picture(glance, tasks, workers), "images sampled", len(tasks))):
+    for image, seen in enumerate(progress(each_picture(sample_image, tasks, workers), "images sampled", len(tasks))):
         if isinstance(seen, SkyseamError):
             unread[image] = str(seen)
             continue
@@ -178,7 +178,7 @@ def _search(study: Study, trials: Sequence[Trial], workers: Workers, progress: P
     images = sorted(set().union(*chosen))
     tasks = [(study.items[image], (study.scale, settings.segments)) for image in images]
     sums: dict[int, Any] = defaultdict(float)
-    for image, grids in zip(images, _sound(each_picture(grid_rates, tasks, workers), tasks, progress), strict=True):
+    for image, grids in zip(images, _or_raise(each_picture(grid_rates, tasks, workers), tasks, progress), strict=True):
         for place in (place for place, each in enumerate(chosen) if image in each):
             sums[place] += grids
     for place, trial in enumerate(trials):
@@ -187,27 +187,27 @@ def _search(study: Study, trials: Sequence[Trial], workers: Workers, progress: P
 
 
 def _score(study: Study, trials: Sequence[Trial], workers: Workers, progress: Progress) -> None:
-    """The second reading."""
+    """Read the images a second time, and score every method on each."""
     entered: dict[int, list[int]] = defaultdict(list)
     for place, trial in enumerate(trials):
         for image in trial.images:
             entered[image].append(place)
     contenders = [
-        Contenders(np.array([sky_table(each).ravel() for each in trial.trained.values()]), tuple(trial.local.values()))
+        Separators(np.array([sky_table(each).ravel() for each in trial.trained.values()]), tuple(trial.local.values()))
         for trial in trials
     ]
     images = sorted(entered)
     tasks = [(study.items[image], (study.scale, [contenders[place] for place in entered[image]])) for image in images]
     rows: list[list[Array]] = [[] for _ in trials]
-    for image, rates in zip(images, _sound(each_picture(image_rates, tasks, workers), tasks, progress), strict=True):
+    for image, rates in zip(images, _or_raise(each_picture(image_rates, tasks, workers), tasks, progress), strict=True):
         for place, row in zip(entered[image], rates, strict=True):
             rows[place].append(row)
     for trial, each in zip(trials, rows, strict=True):
         trial.rates = np.array(each)
 
 
-def _sound(results: Iterator[Array | SkyseamError], tasks: Sequence[Any], progress: Progress) -> Iterator[Array]:
-    """These images were read a moment ago, so one that fails now has changed under the study."""
+def _or_raise(results: Iterator[Array | SkyseamError], tasks: Sequence[Any], progress: Progress) -> Iterator[Array]:
+    """Raise on an error: these images were just read, so a failure means that one has changed."""
     for result in progress(results, "images", len(tasks)):
         if isinstance(result, SkyseamError):
             raise result

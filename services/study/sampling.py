@@ -24,8 +24,8 @@ class Pool(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Glance:
-    """What the first reading keeps of an image."""
+class ImageSample:
+    """What the first pass keeps of an image."""
 
     low: Array  # UV and green
     high: Array
@@ -45,7 +45,7 @@ def allot(counts: Array, members: Mapping[Pool, Sequence[int]], size: int, seed:
     return allotted
 
 
-def glance(picture: Picture, task: tuple[Sequence[int], Sequence[int]]) -> Glance:
+def sample_image(picture: Picture, task: tuple[Sequence[int], Sequence[int]]) -> ImageSample:
     """`task` is the seed, and the pixels wanted of each class."""
     seed, wanted = task
     rng, bands = np.random.default_rng(seed), (picture.view.uv, picture.green)
@@ -57,7 +57,7 @@ def glance(picture: Picture, task: tuple[Sequence[int], Sequence[int]]) -> Glanc
         chosen = rng.choice(places, min(wanted[label], len(places)), replace=False)
         return np.column_stack([band.take(chosen) for band in bands])
 
-    return Glance(low, high, (draw(GROUND), draw(SKY)), _sun(picture))
+    return ImageSample(low, high, (draw(GROUND), draw(SKY)), _sun(picture))
 
 
 def _sun(picture: Picture) -> str:

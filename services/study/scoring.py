@@ -19,7 +19,7 @@ METHODS = (*GLOBAL_METHODS, *LOCAL_METHODS, "default")
 
 
 @dataclass(frozen=True)
-class Contenders:
+class Separators:
     """The separators of one group in one window, in the order of METHODS."""
 
     sky_tables: Array  # (global methods, cells)
@@ -36,7 +36,7 @@ def local_separators(scale: Scale, segments: int, grids: Array) -> dict[str, Loc
     return dict(zip(LOCAL_METHODS, separators, strict=True))
 
 
-def image_rates(picture: Picture, task: tuple[Scale, Sequence[Contenders]]) -> Array:
+def image_rates(picture: Picture, task: tuple[Scale, Sequence[Separators]]) -> Array:
     """A row of METHODS for each set of contenders. Work that they have in common is done once."""
     scale, contests = task
     view, labels = picture.view, picture.labels

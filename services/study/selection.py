@@ -65,13 +65,13 @@ def in_windows(items: Sequence[Item], asked: Sequence[Window], finder: Finder) -
 
 
 def folders_of(items: Sequence[Item]) -> set[Path]:
-    """Those that hold the images and the masks."""
+    """The folders that hold the images and the masks."""
     paths = {item.mask for item in items if item.mask} | {item.path for item in items if not item.capture}
     return {folder.resolve() for folder in {path.parent for path in paths}}
 
 
 def unwrapped_alike(items: Sequence[Item]) -> list[Item]:
-    """Captures that share a mask are unwrapped by the calibration of the last, or setting north would turn them."""
+    """Give captures that share a mask the last one's calibration, since setting north would rotate them."""
     latest = {(item.path, item.mask): item.capture.calibration for item in items if item.capture}
     return [
         replace(item, capture=replace(item.capture, calibration=latest[item.path, item.mask])) if item.capture else item

@@ -87,7 +87,7 @@ def write_days(out: Path, interval_min: int, north_only: bool, seed: int) -> Ite
         mask = f"masks/{day.date}.png" if day.has_sky else GROUND_ALONE
         if day.has_sky:
             write_image(out / mask, world.sky_mask(grid)[:, columns].astype(np.uint8) * 255)
-        eyes = _Eyes(world, rig)
+        eyes = _Cameras(world, rig)
         for when in times_of(day, interval_min):
             panorama = unwrapper(*eyes.capture(when.timestamp()))
             assert panorama.green is not None
@@ -99,7 +99,7 @@ def write_days(out: Path, interval_min: int, north_only: bool, seed: int) -> Ite
             yield dict(zip(LABEL_COLUMNS, (name, day.group, when.isoformat(), *cells), strict=True))
 
 
-class _Eyes:
+class _Cameras:
     def __init__(self, world: World, rig: Rig) -> None:
         self._utc_s = 0.0
         self._clock = SimClock(0.0, lambda: 0.0)

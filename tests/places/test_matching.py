@@ -7,7 +7,7 @@ from skyseam.services.places.descriptors import describe_panorama
 from skyseam.services.places.matching import Matches, Settings, close_loops, match_traversal
 from skyseam.services.places.place_map import PlaceMap
 from skyseam.services.places.search import search
-from skyseam.services.places.sequence import follow, gaits, stops, supported
+from skyseam.services.places.sequence import follow, motion_states, stops, supported
 from skyseam.services.places.truth import Truth, measure
 
 PLACES = 45
@@ -91,7 +91,7 @@ def test_every_later_lap_closes_loops_and_a_stop_closes_none(in_order):
 def test_stops_and_repeats_are_told_from_movement():
     frames = map_of([frame(0), frame(1), frame(1), frame(1, noise_seed=1), frame(2)])
     assert stops(frames).tolist() == [0, 1, 1, 1, 2]
-    assert gaits(frames).tolist() == [2, 2, 0, 1, 2]
+    assert motion_states(frames).tolist() == [2, 2, 0, 1, 2]
 
 
 @pytest.mark.parametrize(

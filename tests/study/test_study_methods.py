@@ -13,8 +13,8 @@ from skyseam.services.skyline.separators import LinearSeparator, LocalSeparator,
 from skyseam.services.skyline.view import View
 from skyseam.services.study.bootstrap import resampled_means, significance
 from skyseam.services.study.reading import GROUND, IGNORED, SKY, Picture
-from skyseam.services.study.sampling import Pool, allot, glance, split_histograms
-from skyseam.services.study.scoring import Contenders, image_rates
+from skyseam.services.study.sampling import Pool, allot, sample_image, split_histograms
+from skyseam.services.study.scoring import Separators, image_rates
 from skyseam.services.study.search import ANGLES_DEG, LAMBDAS, best_pair, grid_rates
 from skyseam.services.study.training import best_threshold, class_rates, sky_table, train_global
 from skyseam.services.study.windows import parse_window
@@ -98,7 +98,7 @@ def test_the_grid_is_the_papers_and_agrees_with_thresholding_the_pixels():
 def test_the_rates_are_those_of_the_saved_separators(wraps):
     each, linear = picture(1, wraps), LinearSeparator(SCALE, 100, 115)
     local = (LocalSeparator(SCALE, 90, None), LocalSeparator(SCALE, 105, 1.7, 13), LocalSeparator(SCALE, 90, 3, 13))
-    (rates,) = image_rates(each, (SCALE, [Contenders(sky_table(linear).reshape(1, -1), local)]))
+    (rates,) = image_rates(each, (SCALE, [Separators(sky_table(linear).reshape(1, -1), local)]))
     masks = [*(separate(each.view, separator) for separator in (linear, *local)), Default().sky(each.view)]
     assert rates == pytest.approx([rate_of(mask, each.labels) for mask in masks])
 
@@ -114,7 +114,7 @@ def test_images_give_samples_in_proportion_to_their_pixels(unit):
 def test_training_and_test_share_no_pixel_and_leave_out_the_ignored():
     labels = np.repeat([SKY, IGNORED], 128)[:, None].repeat(256, 1).astype(np.uint8)
     uv, green = np.indices(labels.shape, np.float32)
-    seen = glance(Picture(View(uv, green, uv >= 0, uv < 0), labels), ([0], [50, 20_000]))
+    seen = sample_image(Picture(View(uv, green, uv >= 0, uv < 0), labels), ([0], [50, 20_000]))
     training, test = histograms(seen.pixels[SKY])
     assert len(seen.pixels[GROUND]) == 0 and (seen.low.tolist(), seen.high.tolist()) == ([0, 0], [127, 255])
     assert np.count_nonzero(training) == np.count_nonzero(test) == 10_000
