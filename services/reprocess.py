@@ -10,16 +10,10 @@ import numpy as np
 
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Outcome, Workers, run_batch
-from skyseam.services.optics.automatic import self_calibrate
-from skyseam.services.optics.calibration import Calibration
+from skyseam.services.optics import Calibration, self_calibrate
 from skyseam.services.recording import DataFolder, PortableCapture, skyline_cells
-from skyseam.services.skyline.find import find_skyline
-from skyseam.services.skyline.method import Method
-from skyseam.services.store.codec import encode_mask
-from skyseam.services.store.editions import EditionWriter, Extracted
-from skyseam.services.store.folder import StoredCapture
-from skyseam.services.store.period import ALWAYS, Period
-from skyseam.services.store.stored import store_file
+from skyseam.services.skyline import Method, find_skyline
+from skyseam.services.store import ALWAYS, EditionWriter, Extracted, Period, StoredCapture, encode_mask, store_file
 
 AT_ONCE = 32  # captures to a view of the catalogue, and to a transaction: a running daemon never waits long
 TRIES_AT_THE_MIRROR = 5

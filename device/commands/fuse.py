@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 
 from skyseam.device.commands.common import EXISTING_FOLDER, NEW_FILE, Summary, command
-from skyseam.services.files.atomic import write_bytes
-from skyseam.services.files.images import encode_image
-from skyseam.services.hdr.folder import find_listing, fuse_files, read_bracket
+from skyseam.services.files import encode_image, write_bytes
+from skyseam.services.hdr import find_listing, fuse_files, read_bracket
 from skyseam.services.hdr.preview import preview
 
 # OpenCV would otherwise store three float channels as LogLuv, which cannot hold a negative number.

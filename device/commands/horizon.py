@@ -8,11 +8,8 @@ import click
 
 from skyseam.device.commands.common import EXISTING_FOLDER, NEW_FILE, NEW_FOLDER, Summary, command
 from skyseam.device.commands.options import edition_option, north_option, period_options, site_option
-from skyseam.services.files.figures import save_figure
-from skyseam.services.horizon.combine import find_horizon
-from skyseam.services.horizon.exports import write_horizon
-from skyseam.services.horizon.picture import horizon_figure
-from skyseam.services.horizon.sunshine import sun_hours
+from skyseam.services.files import save_figure
+from skyseam.services.horizon import find_horizon, horizon_figure, sun_hours, write_horizon
 from skyseam.services.recording import DataFolder
 
 EXAMPLE = """\

@@ -7,7 +7,7 @@ import click
 
 from skyseam.device.commands.common import EXISTING_FOLDER, NEW_FILE, Summary, command, progress
 from skyseam.device.commands.options import edition_option, north_option, period_options, site_option, worker_options
-from skyseam.services.report.page import write_report
+from skyseam.services.report import write_report
 
 EXAMPLE = """\
 skyseam report demo/station --out station.html

@@ -10,10 +10,10 @@ from skyseam.device.commands.common import EXISTING_FILE, EXISTING_FOLDER, Summa
 from skyseam.device.commands.options import period_options, worker_options
 from skyseam.device.commands.skyline import method_options
 from skyseam.services.batch import Workers
-from skyseam.services.optics.calibration import Calibration
+from skyseam.services.optics import Calibration
 from skyseam.services.reprocess import Edition
-from skyseam.services.skyline.method import Method
-from skyseam.services.store.period import Period
+from skyseam.services.skyline import Method
+from skyseam.services.store import Period
 
 EXAMPLE = """\
 skyseam reprocess demo/station --method segmented --edition paper

@@ -13,14 +13,9 @@ from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, NEW_FOLDER, Summary, command, progress
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Row, Workers, run_resumable
-from skyseam.services.files.atomic import refuse_to_overwrite
-from skyseam.services.files.csv_out import write_rows
-from skyseam.services.files.images import list_images, refuse_same_stems
-from skyseam.services.optics.calibration import Calibration
-from skyseam.services.skyline.job import SkylineJob
-from skyseam.services.skyline.method import Method, make_method
-from skyseam.services.skyline.photos import ENCODINGS
-from skyseam.services.skyline.projections import PROJECTIONS, Circle, Projection
+from skyseam.services.files import list_images, refuse_same_stems, refuse_to_overwrite, write_rows
+from skyseam.services.optics import Calibration
+from skyseam.services.skyline import ENCODINGS, PROJECTIONS, Circle, Method, Projection, SkylineJob, make_method
 
 EXAMPLE = """\
 skyseam skyline photos/ --out masks/ --overlay --jobs 4

@@ -20,15 +20,22 @@ from skyseam.device.commands.common import (
 )
 from skyseam.device.commands.options import date_order_option, seed_option, time_zone, worker_options
 from skyseam.services.batch import Workers
-from skyseam.services.files.csv_out import write_rows
-from skyseam.services.skyline.separators import MAX_SEGMENTS
-from skyseam.services.study import labels
-from skyseam.services.study.draft import write_draft
-from skyseam.services.study.items import Finder
-from skyseam.services.study.results import SHOWN, write_results
-from skyseam.services.study.run import Settings, run_study
-from skyseam.services.study.selection import folders_of, in_windows, labelled_items
-from skyseam.services.study.windows import Window, parse_window
+from skyseam.services.files import write_rows
+from skyseam.services.skyline import MAX_SEGMENTS
+from skyseam.services.study import (
+    SHOWN,
+    Finder,
+    Settings,
+    Window,
+    folders_of,
+    in_windows,
+    labelled_items,
+    labels,
+    parse_window,
+    run_study,
+    write_draft,
+    write_results,
+)
 
 TITLES = {
     "pooled": "Global separators on the pooled test sample, % right",
@@ -110,7 +117,7 @@ def run(
 @seed_option
 def simulate(out: Path, view: str, interval_min: int, seed: int) -> Summary:
     """Write ten simulated days of trees, houses, stones, sand and earth, with true masks."""
-    from skyseam.services.study.simulate import DAYS, LABEL_COLUMNS, times_of, write_days
+    from skyseam.services.study import DAYS, LABEL_COLUMNS, times_of, write_days
 
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out} is not empty. Name a new folder")

@@ -18,8 +18,8 @@ from skyseam.services.bearing.screen import screen
 from skyseam.services.bearing.smoother import Receiver, Smoother
 from skyseam.services.bearing.spline import runs
 from skyseam.services.bearing.wind import STEP_S, UNKNOWN_WIND_MPS, Wind, WindEstimate, fit_wind
-from skyseam.services.store.period import Period
-from skyseam.services.tracks.track import Track
+from skyseam.services.store import Period
+from skyseam.services.tracks import Track
 
 WIDEST_ZONE_S = 15 * 3600
 MAX_HOURS = 200  # of logged time; gaps do not count

@@ -7,13 +7,9 @@ from pathlib import Path
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
 from skyseam.drivers.nmea import Decoder
-from skyseam.services.files.kinds import is_data_folder
-from skyseam.services.files.limits import MAX_FILE_BYTES
-from skyseam.services.files.times import TimeHints
-from skyseam.services.store.folder import StoredFolder
-from skyseam.services.tracks.log import Choices
-from skyseam.services.tracks.read import CHUNK_BYTES, read_log
-from skyseam.services.tracks.track import Track
+from skyseam.services.files import MAX_FILE_BYTES, TimeHints, is_data_folder
+from skyseam.services.store import StoredFolder
+from skyseam.services.tracks import CHUNK_BYTES, Choices, Track, read_log
 
 
 def read_tracks(outside: Path, inside: Path | None, hints: TimeHints) -> tuple[Track, Track | None, list[str]]:

@@ -1,1 +1,5 @@
 """The steps of `skyseam calibrate`, on frames from a camera, from files or from a data folder."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

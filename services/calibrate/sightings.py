@@ -11,12 +11,9 @@ from skyseam.base.arrays import Array, direction
 from skyseam.base.errors import InputError
 from skyseam.base.sun import sun_position
 from skyseam.services.calibrate.sources import FileSource
-from skyseam.services.files.tables import read_table
-from skyseam.services.files.times import TimeHints
+from skyseam.services.files import TimeHints, read_table
 from skyseam.services.hdr import Hdr, SensorCalibration
-from skyseam.services.optics.automatic import self_calibrate
-from skyseam.services.optics.calibration import Calibration
-from skyseam.services.optics.north import find_sun
+from skyseam.services.optics import Calibration, find_sun, self_calibrate
 from skyseam.services.recording import DataFolder
 
 LOWEST_SUN_DEG = 3.0  # lower, refraction depends on the weather

@@ -11,11 +11,19 @@ import numpy as np
 from skyseam.base.errors import InputError
 from skyseam.drivers.bracket import take_bracket
 from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
-from skyseam.services.files.images import list_images
-from skyseam.services.hdr import Hdr, SensorCalibration, fuse_bracket
-from skyseam.services.hdr.bracket import fuse_sites
-from skyseam.services.hdr.folder import Bracket, bracket_levels, find_listing, fuse_files, read_bracket
-from skyseam.services.skyline.photos import read_view
+from skyseam.services.files import list_images
+from skyseam.services.hdr import (
+    Bracket,
+    Hdr,
+    SensorCalibration,
+    bracket_levels,
+    find_listing,
+    fuse_bracket,
+    fuse_files,
+    fuse_sites,
+    read_bracket,
+)
+from skyseam.services.skyline import read_view
 
 Cover = Literal["cap", "diffuser", "nothing"]
 DARK_FRAMES = 8  # at each end of the ladder

@@ -11,18 +11,22 @@ from skyseam.base.errors import InputError
 from skyseam.services.calibrate.sightings import Sightings
 from skyseam.services.calibrate.sources import Source
 from skyseam.services.hdr import Hdr, SensorCalibration
-from skyseam.services.optics import pictures
-from skyseam.services.optics.automatic import self_calibrate
-from skyseam.services.optics.calibration import Calibration
-from skyseam.services.optics.darks import fit_darks
-from skyseam.services.optics.flat import fit_flat
-from skyseam.services.optics.linearity import fit_linearity
-from skyseam.services.optics.mirror import Mirror
-from skyseam.services.optics.north import NorthFit, fit_landmarks, fit_sun_path
-from skyseam.services.optics.planes import rms
-from skyseam.services.optics.registration import fit_registration
-from skyseam.services.optics.ring import fit_ring
-from skyseam.services.optics.struts import find_struts
+from skyseam.services.optics import (
+    Calibration,
+    Mirror,
+    NorthFit,
+    find_struts,
+    fit_darks,
+    fit_flat,
+    fit_landmarks,
+    fit_linearity,
+    fit_registration,
+    fit_ring,
+    fit_sun_path,
+    pictures,
+    rms,
+    self_calibrate,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

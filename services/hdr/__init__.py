@@ -1,7 +1,5 @@
-"""Exposure brackets to log irradiance. What is exported here needs numpy alone."""
+"""Exposure brackets to log irradiance."""
 
-from skyseam.services.hdr.bracket import Hdr, fuse_bracket
-from skyseam.services.hdr.linear import fuse
-from skyseam.services.hdr.sensor import SensorCalibration
+import lazy_loader
 
-__all__ = ["Hdr", "SensorCalibration", "fuse", "fuse_bracket"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,8 +9,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.files.images import list_images, read_image
-from skyseam.services.files.tables import Table, read_table
+from skyseam.services.files import Table, list_images, read_image, read_table
 from skyseam.services.hdr.levels import estimate_black_level, estimate_white_level
 from skyseam.services.hdr.linear import MAX_FRAMES, Reading, Stack
 from skyseam.services.hdr.response import Response, fuse_with_response, recover_response, sample_pixels

@@ -13,8 +13,7 @@ from skyseam.services.horizon.changes import MOVED, Change, find_changes
 from skyseam.services.horizon.motion import filled
 from skyseam.services.horizon.series import Series, quantiles
 from skyseam.services.recording import DataFolder
-from skyseam.services.store.catalogue import ORIGINAL
-from skyseam.services.store.period import ALWAYS, Period
+from skyseam.services.store import ALWAYS, ORIGINAL, Period
 
 MOST_COMBINED = 2000  # spread evenly. The median of more is no different
 LEAST_SEEN_SHARE = 0.25  # of the skylines must know a column

@@ -8,8 +8,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.text import iso_time
-from skyseam.services.files.atomic import write_bytes
-from skyseam.services.files.csv_out import write_rows, write_table
+from skyseam.services.files import write_bytes, write_rows, write_table
 from skyseam.services.horizon.combine import Horizon
 from skyseam.services.horizon.sunshine import SunMonth
 

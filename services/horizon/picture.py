@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from skyseam.services.files.figures import new_figure
+from skyseam.services.files import new_figure
 from skyseam.services.horizon.combine import Horizon
 from skyseam.services.horizon.sunshine import SunMonth, sun_paths
 

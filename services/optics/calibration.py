@@ -15,9 +15,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.drivers.protocols import SensorInfo
-from skyseam.services.files.archives import reading_archive
-from skyseam.services.files.atomic import write_bytes
-from skyseam.services.files.limits import MAX_FILE_BYTES
+from skyseam.services.files import MAX_FILE_BYTES, reading_archive, write_bytes
 from skyseam.services.hdr import SensorCalibration
 from skyseam.services.optics.mirror import Attitude, Mirror
 from skyseam.services.optics.similarity import Registration

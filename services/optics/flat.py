@@ -9,8 +9,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.hdr import Hdr
-from skyseam.services.hdr.sensor import mend_pixels
+from skyseam.services.hdr import Hdr, mend_pixels
 from skyseam.services.optics.planes import disc, rms, shrink
 from skyseam.services.optics.ring import fit_ring
 

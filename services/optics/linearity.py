@@ -9,10 +9,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.drivers.protocols import Frame
-from skyseam.services.hdr import SensorCalibration
-from skyseam.services.hdr.linear import straightened
-from skyseam.services.hdr.response import sample_pixels
-from skyseam.services.hdr.sensor import MAX_BEND
+from skyseam.services.hdr import MAX_BEND, SensorCalibration, sample_pixels, straightened
 from skyseam.services.optics.planes import rms
 
 LEVEL_BINS = 24

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array, angles_deg
-from skyseam.services.files.figures import new_figure
+from skyseam.services.files import new_figure
 from skyseam.services.hdr import Hdr
 from skyseam.services.hdr.preview import preview
 from skyseam.services.optics.calibration import Calibration

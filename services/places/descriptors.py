@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.optics.panorama import Panorama
+from skyseam.services.optics import Panorama
 from skyseam.services.places import compass
 
 Description: TypeAlias = dict[str, Array]

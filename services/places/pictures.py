@@ -8,8 +8,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array, column_azimuths_deg
 from skyseam.base.text import printable
-from skyseam.services.files.figures import new_figure, save_figure
-from skyseam.services.files.images import read_image
+from skyseam.services.files import new_figure, read_image, save_figure
 from skyseam.services.places.compass import Rotation
 from skyseam.services.places.matching import Matches
 from skyseam.services.places.reading import Traversal

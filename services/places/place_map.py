@@ -10,8 +10,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.files.atomic import sync_folder, writing
-from skyseam.services.files.limits import MAX_FILE_BYTES
+from skyseam.services.files import MAX_FILE_BYTES, sync_folder, writing
 from skyseam.services.places.descriptors import Description
 from skyseam.services.places.features import FRAMES, kind_of
 from skyseam.services.places.grid_similarity import lengths

@@ -10,9 +10,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers, run_batch
-from skyseam.services.files.images import list_images
-from skyseam.services.files.limits import check_file_size
-from skyseam.services.files.tables import read_table
+from skyseam.services.files import check_file_size, list_images, read_table
 from skyseam.services.places.features import EXTRA_PREFIX, Kind
 from skyseam.services.places.place_map import MAX_PLACES, PlaceMap
 from skyseam.services.places.views import describe_frame_file, describe_panorama_file

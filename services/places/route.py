@@ -10,7 +10,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.optics.panorama import Panorama
+from skyseam.services.optics import Panorama
 from skyseam.services.places.compass import has_landmarks, rotation_between
 from skyseam.services.places.descriptors import Description, describe_panorama
 from skyseam.services.places.evidence import ACCEPTED_SCORE, TOLERANCE, lead_over_rivals, score_of

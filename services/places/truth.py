@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.files.tables import read_table
+from skyseam.services.files import read_table
 from skyseam.services.places.matching import Matches
 
 

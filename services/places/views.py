@@ -6,15 +6,11 @@ import numpy as np
 
 from skyseam.base.arrays import Array, column_azimuths_deg
 from skyseam.base.errors import InputError
-from skyseam.services.files.images import read_image
-from skyseam.services.files.tables import read_table
-from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
-from skyseam.services.optics.panorama import Panorama
+from skyseam.services.files import read_image, read_table
+from skyseam.services.optics import BOTTOM_DEG, TOP_DEG, Panorama
 from skyseam.services.places.compass import COLUMNS, resampled
 from skyseam.services.places.descriptors import Description, describe_frame, describe_panorama
-from skyseam.services.skyline.find import Skyline, find_skyline
-from skyseam.services.skyline.method import Default
-from skyseam.services.skyline.photos import decode, read_view, reduced, usual_elevations_deg
+from skyseam.services.skyline import Default, Skyline, decode, find_skyline, read_view, reduced, usual_elevations_deg
 
 _MOST_PIXELS = 600_000
 _TALL_DEG = 100

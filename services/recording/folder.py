@@ -9,16 +9,12 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.base.messages import SkylineCells
-from skyseam.services.bearing.rows import Bearings
-from skyseam.services.files.images import read_image
+from skyseam.services.bearing import Bearings
+from skyseam.services.files import read_image
 from skyseam.services.hdr import Hdr
-from skyseam.services.optics.calibration import Calibration
-from skyseam.services.optics.panorama import Panorama
-from skyseam.services.optics.unwrap import Unwrapper
-from skyseam.services.skyline.find import Skyline
-from skyseam.services.store.codec import decode_log_image
-from skyseam.services.store.folder import StoredCapture, StoredFolder
-from skyseam.services.store.stored import checked_path
+from skyseam.services.optics import Calibration, Panorama, Unwrapper
+from skyseam.services.skyline import Skyline
+from skyseam.services.store import StoredCapture, StoredFolder, checked_path, decode_log_image
 
 
 class DataFolder(StoredFolder):

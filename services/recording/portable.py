@@ -7,10 +7,9 @@ from typing import Any
 
 from skyseam.base.devices import BANDS
 from skyseam.services.hdr import Hdr
-from skyseam.services.optics.calibration import Calibration
-from skyseam.services.optics.unwrap import Unwrapper
+from skyseam.services.optics import Calibration, Unwrapper
 from skyseam.services.recording.folder import DataFolder, load_image
-from skyseam.services.store.stored import calibration_path
+from skyseam.services.store import calibration_path
 
 
 @dataclass(frozen=True)

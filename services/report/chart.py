@@ -11,7 +11,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.units import DAY_S
-from skyseam.services.files.images import encode_image
+from skyseam.services.files import encode_image
 
 SIDE = 2000  # of the SVG's square of coordinates
 MOST_POINTS = 1500

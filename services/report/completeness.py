@@ -11,8 +11,7 @@ from skyseam.base.units import DAY_S
 from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, when
 from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.report.parts import Part
-from skyseam.services.store.period import Period
-from skyseam.services.store.slots import STORED, SUN_TOO_LOW, Stretch
+from skyseam.services.store import STORED, SUN_TOO_LOW, Period, Stretch
 
 
 def completeness_section(part: Part) -> Section:

@@ -8,13 +8,9 @@ import numpy as np
 
 from skyseam.base.arrays import known_median, wrap_deg
 from skyseam.base.errors import InputError
+from skyseam.services.bearing import Alignment, Bearings, find_gaps, find_legs, folder_tracks, given_wind
 from skyseam.services.bearing.align import align
-from skyseam.services.bearing.legs import find_gaps, find_legs
-from skyseam.services.bearing.result import Alignment
-from skyseam.services.bearing.rows import Bearings
-from skyseam.services.bearing.sources import folder_tracks
-from skyseam.services.bearing.wind import given_wind
-from skyseam.services.glare.foresee import GRADES
+from skyseam.services.glare import GRADES
 from skyseam.services.report.blocks import (
     Facts,
     Note,

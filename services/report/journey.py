@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.bearing.plane import Plane, cartesian_m, geodetic_deg
-from skyseam.services.bearing.rows import MAX_STEP_S, Bearings
+from skyseam.services.bearing import MAX_STEP_S, Bearings, Plane, cartesian_m, geodetic_deg
 from skyseam.services.report.blocks import MOST_ROWS, Table, direction, when
 from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.report.parts import Part

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers
-from skyseam.services.files.atomic import writing
+from skyseam.services.files import writing
 from skyseam.services.recording import DataFolder
 from skyseam.services.report.blocks import Note, Section, counted, when
 from skyseam.services.report.chart import SIDE
@@ -20,8 +20,7 @@ from skyseam.services.report.parts import Part, find_parts
 from skyseam.services.report.route import route_section
 from skyseam.services.report.station import horizon_section, skylines_section
 from skyseam.services.report.viewer import Progress, Viewer
-from skyseam.services.store.catalogue import ORIGINAL
-from skyseam.services.store.period import ALWAYS, Period
+from skyseam.services.store import ALWAYS, ORIGINAL, Period
 
 MOST_BYTES = 24_000_000  # under 25 MB however that is counted
 MOST_TRIPS = 20

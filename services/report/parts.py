@@ -11,8 +11,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.services.recording import DataFolder
 from skyseam.services.report.chart import Axis
-from skyseam.services.store.period import Period
-from skyseam.services.store.selection import Selection
+from skyseam.services.store import Period, Selection
 
 UNCONFIRMED = "system"
 SAME_TRIP_S = 1800.0  # a restart within this time, as after a brown-out, carries on the same flight

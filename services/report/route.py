@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skyseam.base.arrays import Array, known_median, wrap_deg
-from skyseam.services.bearing.rows import Bearings
+from skyseam.services.bearing import Bearings
 from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, duration, number, when
 from skyseam.services.report.chart import DIRECTIONS, Axis, Chart
 from skyseam.services.report.health import health_charts, over_time

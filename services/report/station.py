@@ -7,10 +7,17 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.horizon.combine import Horizon, NoHorizon, find_horizon
-from skyseam.services.horizon.picture import azimuth_ticks
-from skyseam.services.horizon.series import Series, quantiles
-from skyseam.services.horizon.sunshine import SunMonth, sun_hours, sun_paths
+from skyseam.services.horizon import (
+    Horizon,
+    NoHorizon,
+    Series,
+    SunMonth,
+    azimuth_ticks,
+    find_horizon,
+    quantiles,
+    sun_hours,
+    sun_paths,
+)
 from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, when
 from skyseam.services.report.chart import DIRECTIONS, Axis, Chart, png_address
 from skyseam.services.report.parts import Part

@@ -11,13 +11,13 @@ from jinja2.utils import htmlsafe_json_dumps
 
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers, run_batch
-from skyseam.services.horizon.series import at_columns, spread_evenly
-from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
+from skyseam.services.horizon import at_columns, spread_evenly
+from skyseam.services.optics import BOTTOM_DEG, TOP_DEG
 from skyseam.services.recording import DataFolder, PortableCapture
 from skyseam.services.report.parts import UNCONFIRMED
 from skyseam.services.report.thumbnails import thumbnail
-from skyseam.services.skyline.find import CONFIDENT
-from skyseam.services.store.period import Period
+from skyseam.services.skyline import CONFIDENT
+from skyseam.services.store import Period
 
 Progress: TypeAlias = Callable[[Iterable[Any], str, int], Iterable[Any]]
 MOST_CAPTURES = 9000  # every slot of a long month of polar days

@@ -1,1 +1,5 @@
 """Telling sky from ground, and the line between them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

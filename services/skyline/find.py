@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from skyseam.base.arrays import Array
-from skyseam.services.optics.panorama import Panorama
+from skyseam.services.optics import Panorama
 from skyseam.services.skyline.flags import image_flags
 from skyseam.services.skyline.method import Default, Method
 from skyseam.services.skyline.profile import Profile, trace

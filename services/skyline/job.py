@@ -10,8 +10,7 @@ import numpy as np
 from skyseam.base.arrays import Array, column_azimuths_deg
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Row
-from skyseam.services.files.csv_out import write_table
-from skyseam.services.files.images import read_image, read_mask, write_image
+from skyseam.services.files import read_image, read_mask, write_image, write_table
 from skyseam.services.skyline.find import CONFIDENT, examine
 from skyseam.services.skyline.method import Method
 from skyseam.services.skyline.photos import decode

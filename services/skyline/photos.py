@@ -8,8 +8,8 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.files.images import read_image
-from skyseam.services.optics.mirror import BOTTOM_DEG, TOP_DEG
+from skyseam.services.files import read_image
+from skyseam.services.optics import BOTTOM_DEG, TOP_DEG
 from skyseam.services.skyline.cells import quantile
 from skyseam.services.skyline.view import View
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.optics.panorama import Panorama
+from skyseam.services.optics import Panorama
 from skyseam.services.skyline.cells import dilate, quantile
 from skyseam.services.skyline.find import CONFIDENT, Skyline
 from skyseam.services.skyline.thresholds import to_levels

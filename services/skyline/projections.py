@@ -8,10 +8,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array, azimuth_deg, column_azimuths_deg
 from skyseam.services.hdr import Hdr
-from skyseam.services.optics.automatic import self_calibrate
-from skyseam.services.optics.calibration import Calibration
-from skyseam.services.optics.planes import sample, within
-from skyseam.services.optics.unwrap import Unwrapper
+from skyseam.services.optics import Calibration, Unwrapper, sample, self_calibrate, within
 from skyseam.services.skyline.find import panorama_view
 from skyseam.services.skyline.photos import as_panorama, reduced, usual_elevations_deg
 from skyseam.services.skyline.view import View

@@ -10,8 +10,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.files.atomic import write_bytes
-from skyseam.services.files.limits import check_file_size
+from skyseam.services.files import check_file_size, write_bytes
 from skyseam.services.skyline.thresholds import LEVELS, local_sky, to_levels
 from skyseam.services.skyline.view import View
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from skyseam.base.errors import InputError
-from skyseam.services.files.images import write_image
+from skyseam.services.files import write_image
 from skyseam.services.hdr.preview import preview
-from skyseam.services.skyline.method import Default
+from skyseam.services.skyline import Default
 from skyseam.services.study.items import Finder
 from skyseam.services.study.reading import Reader
 from skyseam.services.study.selection import unwrapped_alike

@@ -9,10 +9,9 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
 from skyseam.base.errors import InputError
-from skyseam.services.files.images import read_image
-from skyseam.services.files.kinds import is_data_folder, is_image
+from skyseam.services.files import is_data_folder, is_image, read_image
 from skyseam.services.recording import DataFolder
-from skyseam.services.store.folder import StoredCapture
+from skyseam.services.store import StoredCapture
 
 _BAND = re.compile(r"(.+)[._-](uv|green)", re.I)
 _TIME_IN_NAME = re.compile(

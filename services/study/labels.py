@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from skyseam.base.errors import InputError
-from skyseam.services.files.tables import Table, read_table
-from skyseam.services.files.times import TimeHints
+from skyseam.services.files import Table, TimeHints, read_table
 from skyseam.services.study.items import Item, hour_of, name_key
 
 FILE_NAME = "labels.csv"

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.files.figures import new_figure
-from skyseam.services.skyline.separators import LinearSeparator
-from skyseam.services.skyline.thresholds import LEVELS
+from skyseam.services.files import new_figure
+from skyseam.services.skyline import LEVELS, LinearSeparator
 from skyseam.services.study.run import ALL, TEST, TRAINING, Case, Study
 from skyseam.services.study.scoring import LOCAL_METHODS, METHODS
 from skyseam.services.study.search import ANGLES_DEG, LAMBDAS, best_pair

@@ -13,12 +13,9 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError, SkyseamError, describe
 from skyseam.services.batch import Workers, run_batch
-from skyseam.services.files.images import read_image
+from skyseam.services.files import read_image
 from skyseam.services.recording import DataFolder
-from skyseam.services.skyline.find import panorama_view
-from skyseam.services.skyline.photos import read_view
-from skyseam.services.skyline.projections import Projection, upright
-from skyseam.services.skyline.view import View
+from skyseam.services.skyline import Projection, View, panorama_view, read_view, upright
 from skyseam.services.study.items import Item
 
 GROUND, SKY, IGNORED = 0, 1, 2

@@ -4,10 +4,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from skyseam.services.files.atomic import PARTIAL_PREFIX
-from skyseam.services.files.csv_out import write_chunks, write_rows
-from skyseam.services.files.figures import save_figure
-from skyseam.services.skyline.separators import save_separator
+from skyseam.services.files import PARTIAL_PREFIX, save_figure, write_chunks, write_rows
+from skyseam.services.skyline import save_separator
 from skyseam.services.study import plots, tables
 from skyseam.services.study.labels import file_stem
 from skyseam.services.study.run import Case, Study

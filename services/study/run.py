@@ -12,8 +12,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError, SkyseamError, describe
 from skyseam.services.batch import Workers
-from skyseam.services.skyline.separators import LocalSeparator, Scale
-from skyseam.services.skyline.thresholds import PAPER_SEGMENTS
+from skyseam.services.skyline import PAPER_SEGMENTS, LocalSeparator, Scale
 from skyseam.services.study.items import Item
 from skyseam.services.study.reading import GROUND, SKY, each_picture, read_labels
 from skyseam.services.study.sampling import Pool, allot, sample_image, split_histograms

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline.separators import Scale
-from skyseam.services.skyline.thresholds import LEVELS
+from skyseam.services.skyline import LEVELS, Scale
 from skyseam.services.study.reading import GROUND, IGNORED, SKY, Picture
 
 SUN_OVER_SKY = np.log(30.0)  # no cloud is this much brighter than the typical sky

@@ -7,9 +7,16 @@ from functools import cache
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline.method import Default
-from skyseam.services.skyline.separators import LocalSeparator, Scale
-from skyseam.services.skyline.thresholds import LEVELS, PAPER_LAMBDA, blend, normal_approximation, segment_histograms
+from skyseam.services.skyline import (
+    LEVELS,
+    PAPER_LAMBDA,
+    Default,
+    LocalSeparator,
+    Scale,
+    blend,
+    normal_approximation,
+    segment_histograms,
+)
 from skyseam.services.study.reading import GROUND, IGNORED, SKY, Picture
 from skyseam.services.study.search import UV_DEG, best_pair, cells_of, level_table
 from skyseam.services.study.training import GLOBAL_METHODS

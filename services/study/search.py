@@ -5,8 +5,7 @@ from functools import cache
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline.separators import Scale, projected_levels
-from skyseam.services.skyline.thresholds import LEVELS, PAPER_LAMBDA, normal_approximation
+from skyseam.services.skyline import LEVELS, PAPER_LAMBDA, Scale, normal_approximation, projected_levels
 from skyseam.services.study.reading import GROUND, IGNORED, SKY, Picture
 from skyseam.services.study.training import CELL_GREEN, CELL_UV
 

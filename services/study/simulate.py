@@ -16,12 +16,9 @@ from skyseam.drivers.sim.grid import Grid
 from skyseam.drivers.sim.rig import Rig
 from skyseam.drivers.sim.time import SimClock
 from skyseam.drivers.sim.world import World
-from skyseam.services.files.images import write_image
+from skyseam.services.files import write_image
 from skyseam.services.hdr import Hdr, fuse_bracket
-from skyseam.services.optics.calibration import Calibration
-from skyseam.services.optics.mirror import Mirror
-from skyseam.services.optics.similarity import Registration
-from skyseam.services.optics.unwrap import Unwrapper
+from skyseam.services.optics import Calibration, Mirror, Registration, Unwrapper
 from skyseam.services.study.labels import GROUND_ALONE
 
 LABEL_COLUMNS = ("file", "group", "time", "weather", "sun", "mask", "projection")

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline.separators import LinearSeparator, MaskSeparator, Scale, project
-from skyseam.services.skyline.thresholds import LEVELS
+from skyseam.services.skyline import LEVELS, LinearSeparator, MaskSeparator, Scale, project
 
 FIXED_ANGLES_DEG = {"uv": 90.0, "green": 0.0, "contrast": 135.0}
 GLOBAL_METHODS = (*FIXED_ANGLES_DEG, "fisher", "mask")

@@ -10,12 +10,10 @@ import numpy as np
 from skyseam.base.errors import InputError
 from skyseam.device.commands.calibrate.session import Session, step_options
 from skyseam.device.commands.common import Summary, command
-from skyseam.services.calibrate.steps import Sources, view
-from skyseam.services.files.figures import save_figure
+from skyseam.services.calibrate import Sources, view
+from skyseam.services.files import save_figure
 from skyseam.services.hdr import Hdr
-from skyseam.services.optics.focus import focus_score
-from skyseam.services.optics.pictures import draw_focus
-from skyseam.services.optics.ring import fit_ring
+from skyseam.services.optics import draw_focus, fit_ring, focus_score
 
 BAR_WIDTH = 20
 KEPT_READINGS = 1000

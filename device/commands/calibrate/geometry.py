@@ -12,11 +12,8 @@ from skyseam.device.commands.calibrate.session import Session, out_option, pictu
 from skyseam.device.commands.common import EXISTING_FILE, Summary, command, progress
 from skyseam.device.commands.options import rig_options, site_option, time_options
 from skyseam.device.config.schema import Config
-from skyseam.services.calibrate import steps
-from skyseam.services.calibrate.sightings import listed_shots, sight_sun, stored_shots
-from skyseam.services.calibrate.sources import FileSource
-from skyseam.services.files.images import read_mask
-from skyseam.services.files.times import TimeHints
+from skyseam.services.calibrate import FileSource, listed_shots, sight_sun, steps, stored_shots
+from skyseam.services.files import TimeHints, read_mask
 from skyseam.services.recording import DataFolder
 
 ELEVATION = click.FloatRange(-80, 80)

@@ -14,7 +14,7 @@ from skyseam.device.commands.common import EXISTING_FILE, Summary, command, summ
 from skyseam.device.commands.options import rig_options
 from skyseam.device.config.schema import Config
 from skyseam.services.calibrate import steps
-from skyseam.services.optics.calibration import Calibration
+from skyseam.services.optics import Calibration
 
 INSTRUCTIONS = {
     "focus": "Uncover the mirror. Turn each lens until its score peaks, then press Ctrl-C.",

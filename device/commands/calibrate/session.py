@@ -18,10 +18,9 @@ from skyseam.device.commands.options import rig_options
 from skyseam.device.config.schema import Config
 from skyseam.drivers.protocols import Camera
 from skyseam.drivers.sim.camera import SimCamera
-from skyseam.services.calibrate.sources import Cover, FileSource, LiveSource, Source
-from skyseam.services.calibrate.steps import Sources, Step
-from skyseam.services.files.figures import save_figure
-from skyseam.services.optics.calibration import Calibration
+from skyseam.services.calibrate import Cover, FileSource, LiveSource, Source, Sources, Step
+from skyseam.services.files import save_figure
+from skyseam.services.optics import Calibration
 
 Command = Callable[..., Summary]
 LOCAL_FILE = Path("calibration.npz")

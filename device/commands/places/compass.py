@@ -7,11 +7,8 @@ import click
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, NEW_FILE, Summary, command, progress
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Workers, run_batch
-from skyseam.services.files.csv_out import write_rows
-from skyseam.services.files.images import list_images
-from skyseam.services.places.compass import rotation_between
-from skyseam.services.places.pictures import draw_compass
-from skyseam.services.places.views import read_skyline
+from skyseam.services.files import list_images, write_rows
+from skyseam.services.places import draw_compass, read_skyline, rotation_between
 
 _COLUMNS = ("file", "rotation_deg", "confidence", "trusted", "heading_deg")
 

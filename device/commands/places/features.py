@@ -6,11 +6,8 @@ import click
 
 from skyseam.device.commands.common import NEW_FILE, Summary, command
 from skyseam.device.commands.places import options
-from skyseam.services.files.csv_out import write_rows
-from skyseam.services.places.matching import Settings
-from skyseam.services.places.rating import rate_features
-from skyseam.services.places.reading import Traversal
-from skyseam.services.places.truth import Truth
+from skyseam.services.files import write_rows
+from skyseam.services.places import Settings, Traversal, Truth, rate_features
 
 
 @command(

@@ -7,12 +7,22 @@ import click
 
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, NEW_FILE, Summary, command
 from skyseam.device.commands.places import options
-from skyseam.services.files.csv_out import write_table
-from skyseam.services.places.evidence import ACCEPTED_SCORE
-from skyseam.services.places.matching import RECENT_VIEWS, Matches, Settings, close_loops, match_traversal
-from skyseam.services.places.pictures import draw_matches
-from skyseam.services.places.reading import MAP_SUFFIX, Reader, Traversal, read_weights
-from skyseam.services.places.truth import Truth, measure
+from skyseam.services.files import write_table
+from skyseam.services.places import (
+    ACCEPTED_SCORE,
+    MAP_SUFFIX,
+    RECENT_VIEWS,
+    Matches,
+    Reader,
+    Settings,
+    Traversal,
+    Truth,
+    close_loops,
+    draw_matches,
+    match_traversal,
+    measure,
+    read_weights,
+)
 
 _out_option = click.option("--out", type=NEW_FILE, required=True, help="A CSV of query,reference,score,accepted.")
 _picture_option = click.option("--picture", type=NEW_FILE, help="Draw the similarity matrix and some matched pairs.")

@@ -13,12 +13,18 @@ from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, Summary, progress
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Workers
-from skyseam.services.places.evidence import TOLERANCE
-from skyseam.services.places.indices import INDICES, Index, alpha_divergence
-from skyseam.services.places.matching import SMALL_MAP, Settings
-from skyseam.services.places.reading import Reader, Traversal
-from skyseam.services.places.search import SHORTLIST
-from skyseam.services.places.truth import Truth
+from skyseam.services.places import (
+    INDICES,
+    SHORTLIST,
+    SMALL_MAP,
+    TOLERANCE,
+    Index,
+    Reader,
+    Settings,
+    Traversal,
+    Truth,
+    alpha_divergence,
+)
 
 _EXTRA_HELP = "A .npy array of descriptors computed elsewhere, one row an image, as one more feature. Repeatable."
 _SHORTLIST_HELP = f"Candidates compared in full. By default {SHORTLIST}, and more for up to {SMALL_MAP} flat frames."

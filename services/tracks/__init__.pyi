@@ -1,0 +1,7 @@
+from .log import Choices as Choices, distances_m as distances_m
+from .photos import photo_times as photo_times
+from .read import CHUNK_BYTES as CHUNK_BYTES, read_geotags as read_geotags, read_log as read_log
+from .read import read_track as read_track
+from .series import Series as Series
+from .table import ALIASES as ALIASES, read_times as read_times
+from .track import Track as Track
