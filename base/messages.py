@@ -132,7 +132,7 @@ class Steering(Stored, frozen=True):
     table = Table("trail", "Route mode's steering angles.")
 
     steering_deg: float | None
-    confidence: float
+    confidence: float | None
     branches: int
     course_deg: float | None = None
     dropped: int = 0  # frames, since the last one

@@ -14,6 +14,7 @@ class RecordedCamera:
     info: SensorInfo
     frames: list[tuple[Frame, Path]]  # each without its pixels, which are in the file
     asked_s: float = 0.0
+    remedy: str = ""
 
     def open(self) -> SensorInfo:
         return self.info

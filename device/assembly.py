@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skyseam.base.devices import BANDS, ROLES
 from skyseam.base.errors import InputError
-from skyseam.device.config.schema import Config
+from skyseam.device.config.schema import Config, SkyCamera
 from skyseam.drivers.board import PiBoard
 from skyseam.drivers.clock import SystemClock
 from skyseam.drivers.disk import LocalDisk
@@ -16,10 +17,17 @@ from skyseam.drivers.gpsd_link import GpsdLink
 from skyseam.drivers.pi_camera import PiCamera
 from skyseam.drivers.pps import PpsPulses
 from skyseam.drivers.protocols import Board, Camera, Clock, Disk, Link, Panel, Pulses
-from skyseam.drivers.serial_link import SerialLink
+from skyseam.drivers.serial_link import USUAL_BAUDS, SerialLink
 
 if TYPE_CHECKING:
     from skyseam.device.simulation import Simulation
+
+
+@dataclass(frozen=True)
+class ReceiverLine:
+    link: Link
+    port: str  # as people are told it
+    bauds: tuple[int, ...]  # to try, in this order
 
 
 @dataclass
@@ -28,41 +36,56 @@ class Devices:
 
     clock: Clock
     cameras: dict[str, Camera]
-    receivers: dict[str, Link]
+    receivers: dict[str, ReceiverLine]
     output: Link | None
     pulses: Pulses | None
     panel: Panel | None
     board: Board
     disk: Disk
     simulated: tuple[str, ...]
-    trip: Callable[[str], None]  # where the simulator raises exceptions in services
+    inject_fault: Callable[[str], None]  # where the simulator raises exceptions in a task
+    isolates_cameras: bool  # each in a process of its own; not in simulated time, where nothing can hang
+
+    @property
+    def simulated_cameras(self) -> bool | None:
+        """Whether the sky cameras are; None if there are none."""
+        bands = [band for band in BANDS if band in self.cameras]
+        return any(band in self.simulated for band in bands) if bands else None
+
+
+def local_board() -> PiBoard:
+    """The one that this program runs on, whatever the config says."""
+    return PiBoard()
 
 
 class Assembly:
-    """`simulation` is for fast time; otherwise one is made, in real time, only if the config asks for a part of it."""
+    """`simulation` is for simulated time; otherwise one is made, in real time, if the config asks for a part of it."""
 
     def __init__(self, config: Config, simulation: "Simulation | None" = None) -> None:
         self._config, self._given = config, simulation
 
     def devices(self) -> Devices:
+        from skyseam.device.daemon.modes import mode_of
+
         config, gps = self._config, self._config.gps
-        wanted = {"station": BANDS, "flight": BANDS * config.capture.in_flight, "route": (*BANDS, "forward")}
-        drivers = {name: getattr(config.cameras, name).driver for name in wanted[config.mode]}
-        drivers |= {role: getattr(gps, role).driver for role in ROLES}
+        cameras = mode_of(config).cameras
+        drivers: dict[str, str] = {name: config.cameras[name].driver for name in cameras}
+        drivers |= {role: gps[role].driver for role in ROLES}
         drivers |= {"panel": config.panel.driver, "board": config.board.driver}
         disk: Disk = LocalDisk(config.storage.data, config.storage.mount)
         has_faults = bool(self._given or config.sim.faults)
         return Devices(
             clock=self.clock,
-            cameras={name: self.camera(name) for name in wanted[config.mode] if drivers[name] != "none"},
+            cameras={name: self.camera(name) for name in cameras if drivers[name] != "none"},
             receivers={role: self._receiver(role) for role in ROLES if drivers[role] != "none"},
             output=SerialLink(gps.output.port) if gps.output.port else None,
             pulses=PpsPulses(self.clock, gps.pps) if gps.pps else None,
             panel=self._panel(),
-            board=self._simulation.board() if config.board.driver == "sim" else PiBoard(),
+            board=self._simulation.board() if config.board.driver == "sim" else local_board(),
             disk=self._simulation.disk(disk) if has_faults else disk,
             simulated=tuple(name for name, driver in drivers.items() if driver in ("sim", "replay")),
-            trip=self._simulation.trip if has_faults else lambda service: None,
+            inject_fault=self._simulation.inject_fault if has_faults else lambda task: None,
+            isolates_cameras=self._given is None,
         )
 
     @cached_property
@@ -70,20 +93,27 @@ class Assembly:
         return self._simulation.clock if self._given or self._config.sim.start else SystemClock()
 
     def camera(self, name: str) -> Camera:
-        section = getattr(self._config.cameras, name)
-        if section.driver == "none":
-            raise InputError(f"the {name} camera is turned off in the config (cameras.{name}.driver)")
-        if section.driver == "sim":
-            return self._simulation.camera(name)
-        return PiCamera(section.id, section.gain, name in BANDS and section.mono, section.size)
+        section = self._config.cameras[name]
+        match section.driver:
+            case "picamera2":
+                return PiCamera(section.id, section.gain, isinstance(section, SkyCamera) and section.mono, section.size)
+            case "sim":
+                return self._simulation.camera(name)
+            case "none":
+                raise InputError(f"the {name} camera is turned off in the config (cameras.{name}.driver)")
 
-    def _receiver(self, role: str) -> Link:
-        section = getattr(self._config.gps, role)
+    def _receiver(self, role: str) -> ReceiverLine:
+        section = self._config.gps[role]
+        hunted = tuple(dict.fromkeys((section.baud, *USUAL_BAUDS)))
         if section.driver == "serial":
-            return SerialLink(section.port)
+            return ReceiverLine(SerialLink(section.port), section.port, hunted)
         if section.driver == "gpsd":
-            return GpsdLink(section.port, port=self._config.gps.gpsd_port)
-        return self._simulation.receiver(role)
+            return ReceiverLine(GpsdLink(section.port, port=self._config.gps.gpsd_port), section.port, hunted[:1])
+        if section.driver == "replay":
+            from skyseam.drivers.sim.replay import ReplayLink
+
+            return ReceiverLine(ReplayLink(Path(section.port)), section.port, hunted[:1])
+        return ReceiverLine(self._simulation.receiver(role), "simulated", hunted)
 
     def _panel(self) -> Panel | None:
         panel = self._config.panel

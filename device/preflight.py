@@ -1,97 +1,81 @@
-"""Go or no-go. Every verdict comes from a running daemon's answers, so it is the real path that is checked."""
+"""Getting the answers that a go or no-go rests on: from the unit's daemon, or from one run for the purpose."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+import asyncio
+import os
+import tempfile
+from collections.abc import Awaitable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
-from skyseam.device.wording import Facts, figure, labelled, receiver_summary
+from skyseam.base.errors import DeviceFault, SkyseamError, describe
+from skyseam.base.messages import Event
+from skyseam.device import control
+from skyseam.device.requests import Answer, BracketTest, CheckCamera, GetStatus, Request, TakeCapture
+from skyseam.device.status import gather_status, problem
+from skyseam.device.verdicts import Room, Verdict, is_settled, verdicts
+from skyseam.drivers.disk import LocalDisk, nearest_existing
 
-MOST_APART_M = 100.0
-DAYS_WANTED = {"station": 30.0, "flight": 1.0, "route": 0.25}
-ASSUMED_MB_A_DAY = {"station": 500.0, "flight": 500.0, "route": 8000.0}  # until the folder shows its own rate
-DARK, BRIGHT = 0.002, 0.98  # mean levels, as shares of the sensor's range
-
-
-@dataclass(frozen=True)
-class Verdict:
-    name: str
-    ok: bool
-    detail: str
-    remedy: str = ""
-
-
-def is_settled(status: Facts) -> bool:
-    """Whether waiting longer for the receivers would tell no more."""
-    receivers = status["receivers"].values()
-    is_compared = len(receivers) < 2 or status["separation_m"] is not None
-    return all(each["fix"] for each in receivers) and is_compared and status["time_source"] != "system"
+if TYPE_CHECKING:
+    from skyseam.device.assembly import Devices
+    from skyseam.device.config.schema import Config
 
 
-def verdicts(status: Facts, camera_tests: Mapping[str, Facts | str]) -> list[dict[str, Any]]:
-    """`camera_tests` holds each camera's test bracket, or why there is none."""
-    problems = {each["part"]: each for each in status["problems"]}
-    found = [*(_camera(name, test) for name, test in camera_tests.items()), *_receivers(status), *_unit(status)]
-    # A recorded fault says more than its symptom does.
-    found = [each for each in found if each.name not in problems]
-    found += [Verdict(part, False, each["message"], each["remedy"]) for part, each in problems.items()]
-    return [{**vars(each), "remedy": "" if each.ok else each.remedy} for each in sorted(found, key=lambda v: v.ok)]
+class Ask(Protocol):
+    def __call__(self, request: Request[Answer]) -> Awaitable[Answer]: ...
 
 
-def verdict_lines(summary: Facts) -> Iterator[str]:
-    for each in summary["checks"]:
-        yield from labelled("ok" if each["ok"] else "FAILED", f"{each['name']}: {each['detail']}")
-        yield from labelled("", f"-> {each['remedy']}") if each["remedy"] else ()
-    yield "GO" if all(each["ok"] for each in summary["checks"]) else "NO-GO"
+async def check_running(folder: Path, wait_s: float, known_problems: Iterable[Event] = ()) -> list[Verdict]:
+    async def ask(request: Request[Answer]) -> Answer:
+        return await asyncio.to_thread(control.ask, folder, request, control.CAMERA_S)
+
+    tests = await _exercise(ask, wait_s)
+    status = await asyncio.to_thread(gather_status, folder, known_problems)
+    live, stored = status.live or await ask(GetStatus()), status.stored
+    room = Room(stored.free_mb, live.reserve_mb, stored.mb_a_day) if stored else Room(0, live.reserve_mb)
+    return verdicts(live, status.problems, room, tests)
 
 
-def _camera(name: str, test: Facts | str) -> Verdict:
-    if isinstance(test, str):
-        return Verdict(name, False, test, "Check its ribbon cable, and its id in the config")
-    sensor, steps = test["sensor"], test["steps"]
-    if steps[-1]["mean"] < DARK:
-        return Verdict(name, False, "its longest exposure is black", "Take the lens cap off, and check by daylight")
-    if steps[0]["mean"] > BRIGHT:
-        return Verdict(name, False, "its shortest exposure is saturated", "Check its filter, or lower its gain")
-    return Verdict(
-        name, True, f"{sensor['model']} {sensor['width']}x{sensor['height']}, {len(steps)} exposures as asked"
-    )
+async def check_idle(config: "Config", wait_s: float, devices: "Devices") -> list[Verdict]:
+    """The daemon records into a scratch folder, so that whoever runs this leaves nothing in the real one."""
+    from skyseam.device.daemon.core import Daemon
+
+    disk, folder = devices.disk, config.storage.data
+    with tempfile.TemporaryDirectory() as scratch:
+        changes: dict[str, Any] = {"storage": type(config.storage)(data=Path(scratch), reserve_mb=0)}
+        if config.calibration_file.exists():
+            changes["optics"] = type(config.optics)(calibration=config.calibration_file)
+        daemon = Daemon(config.model_copy(update=changes), replace(devices, disk=LocalDisk(Path(scratch)), output=None))
+        await daemon.start()
+        try:
+            tests, live = await _exercise(daemon.bus.ask, wait_s), await daemon.bus.ask(GetStatus())
+        finally:
+            daemon.stop()
+            await daemon.finish()
+    problems = list(live.problems)
+    try:
+        if not await disk.perform(lambda: os.access(nearest_existing(folder), os.W_OK)):
+            raise DeviceFault(f"{folder} cannot be written", "Run this as the daemon's user, or remount the disk")
+    except DeviceFault as fault:
+        problems.append(problem("disk", fault.cause, fault.remedy))
+    except OSError as error:
+        problems.append(problem("disk", describe(error), "Check the disk and its cable"))
+    return verdicts(live, problems, Room(disk.free_bytes() / 1e6, config.storage.reserve_mb), tests)
 
 
-def _receivers(status: Facts) -> Iterator[Verdict]:
-    for role, receiver in status["receivers"].items():
-        remedy = "Give its antenna a clear view of the sky. A cold start takes some minutes"
-        yield Verdict(role, bool(receiver["fix"]), receiver_summary(receiver), remedy)
-    if len(status["receivers"]) == 2 and all(each["fix"] for each in status["receivers"].values()):
-        apart_m = status["separation_m"]
-        remedy = "Set both receivers to WGS 84, and move the inside antenna nearer to a window"
-        yield Verdict(
-            "agreement", apart_m is not None and apart_m < MOST_APART_M, f"{figure(apart_m, '.0f', ' m')} apart", remedy
-        )
-
-
-def _unit(status: Facts) -> Iterator[Verdict]:
-    mode, board = status["mode"], status["board"]
-    if status["simulated"]:
-        yield Verdict("simulated", True, f"{', '.join(status['simulated'])}; the real ones were not checked")
-    remedy = "Wait for a fix, or set it with the console's 'time'"
-    yield Verdict("clock", status["time_source"] != "system", f"from {status['time_source']}", remedy)
-
-    days = max(status["free_mb"] - status["reserve_mb"], 0) / (status.get("mb_a_day") or ASSUMED_MB_A_DAY[mode])
-    remedy = f"Free some space: {mode} mode should have room for {DAYS_WANTED[mode]:g} days"
-    yield Verdict(
-        "disk", days >= DAYS_WANTED[mode], f"{status['free_mb'] / 1e3:.1f} GB free, about {days:.0f} days", remedy
-    )
-
-    dipped = board["undervoltage_since_boot"]
-    detail = (
-        "this board cannot tell" if dipped is None else f"the voltage has {'' if dipped else 'not '}dipped since boot"
-    )
-    yield Verdict("power", not dipped, detail, "Use a stronger supply and a short cable, and reboot")
-
-    if "uv" in status["cameras"]:
-        calibration = status["calibration"]
-        north = "with true north" if calibration["north_known"] else "azimuths are relative until north is calibrated"
-        detail = f"{calibration['id']}, {north}" if calibration["id"] else "the mirror has not been found"
-        yield Verdict(
-            "calibration", bool(calibration["id"]), detail, "By daylight, take a capture or run: skyseam calibrate"
-        )
+async def _exercise(ask: Ask, wait_s: float) -> dict[str, BracketTest | str]:
+    """Test each camera, have the mirror found, and give the receivers time for a fix."""
+    deadline_s = asyncio.get_running_loop().time() + wait_s
+    tests: dict[str, BracketTest | str] = {}
+    for name in (await ask(GetStatus())).cameras:
+        try:
+            tests[name] = await ask(CheckCamera(name))
+        except SkyseamError as error:
+            tests[name] = str(error)
+    if "uv" in tests and not (await ask(GetStatus())).calibration.id:
+        with suppress(SkyseamError):  # its causes are in the status
+            await ask(TakeCapture())
+    while not is_settled(await ask(GetStatus())) and asyncio.get_running_loop().time() < deadline_s:  # noqa: ASYNC110
+        await asyncio.sleep(0.5)
+    return tests

@@ -3,10 +3,10 @@
 import time
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 from skyseam.device.config.schema import Config
+from skyseam.device.daemon.modes import mode_of
 from skyseam.drivers.protocols import Camera, Disk, Link
 from skyseam.drivers.sim import journeys
 from skyseam.drivers.sim.board import FaultyDisk, SimBoard, SimPanel
@@ -15,7 +15,6 @@ from skyseam.drivers.sim.faults import Fault, Faults
 from skyseam.drivers.sim.forward import Pinhole, SimForwardCamera
 from skyseam.drivers.sim.photograph import Photograph
 from skyseam.drivers.sim.receiver import INSIDE, OUTSIDE, SimReceiver
-from skyseam.drivers.sim.replay import ReplayLink
 from skyseam.drivers.sim.rig import Rig
 from skyseam.drivers.sim.time import SimClock
 from skyseam.drivers.sim.world import Scene, World
@@ -27,9 +26,9 @@ class Simulation:
     def __init__(self, config: Config, clock: SimClock, faults: Faults | None = None) -> None:
         sim, start_utc_s = config.sim, clock.true_utc_s()
         site = journeys.Site(sim.latitude_deg, sim.longitude_deg)
-        if config.mode == "station":
+        if (motion := mode_of(config).motion) == "still":
             journey = journeys.parked(site)
-        elif config.mode == "flight":
+        elif motion == "air":
             journey = journeys.survey_flight(site, start_utc_s, seed=sim.seed)
         else:
             journey = journeys.route(site, start_utc_s)
@@ -52,9 +51,7 @@ class Simulation:
         return SimCamera(name, self._scene, self.rig, self.clock.true_utc_s, self.clock, self.faults)
 
     def receiver(self, role: str) -> Link:
-        section, sim = getattr(self._config.gps, role), self._config.sim
-        if section.driver == "replay":
-            return ReplayLink(Path(section.port))
+        sim = self._config.sim
         model = OUTSIDE if role == "outside" else INSIDE
         model = replace(model, interval_s=sim.fix_interval_s or model.interval_s, seed=sim.seed)
         return SimReceiver(self.world.journey, model, self.clock.true_utc_s, self.faults)
@@ -68,8 +65,8 @@ class Simulation:
     def disk(self, real: Disk) -> Disk:
         return FaultyDisk(real, self.clock.true_utc_s, self.faults)
 
-    def trip(self, service: str) -> None:
-        self.faults.trip(service, self.clock.true_utc_s())
+    def inject_fault(self, task: str) -> None:
+        self.faults.inject(task, self.clock.true_utc_s())
 
     @cached_property
     def _scene(self) -> Scene:

@@ -1,58 +1,79 @@
 """How a unit is doing, from its catalogue and, if it runs, its daemon. Neither has to be there."""
 
+import time
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from skyseam.base.errors import SkyseamError, describe
+from skyseam.base.messages import Event
 from skyseam.device.control import NotRunning, ask
+from skyseam.device.requests import GetStatus
+from skyseam.device.state import Live
 from skyseam.services.store.catalogue import NothingStored, reading
 from skyseam.services.store.lock import is_locked
-from skyseam.services.store.summary import open_faults, summarise
-
-Status = dict[str, Any]
+from skyseam.services.store.summary import FolderSummary, open_faults, summarise
 
 WORST_FIRST = ("daemon", "config", "disk", "catalogue", "watchdog", "recorder", "scheduler", "power", "uv", "outside")
 FEW_DAYS = 3.0
 
 
-def problem(part: str, message: str, remedy: str) -> dict[str, Any]:
-    return {"part": part, "message": message, "remedy": remedy, "count": 1}
+class Status(msgspec.Struct, frozen=True):
+    data: str
+    running: bool
+    problems: list[Event]  # worst first
+    live: Live | None = None
+    stored: FolderSummary | None = None
+    days_left: float | None = None
+
+    def plain(self) -> dict[str, Any]:
+        """As `status --json` gives it: one level, without the keys of a daemon or a catalogue that is not there."""
+        own = msgspec.to_builtins(self)
+        return {"captures": 0, **(own.pop("stored") or {}), **(own.pop("live") or {}), **own}
+
+    @classmethod
+    def of(cls, plain: Mapping[str, Any]) -> "Status":
+        parts = {"live": plain if "time_source" in plain else None, "stored": plain if "starts" in plain else None}
+        return msgspec.convert({**plain, **parts}, cls)
 
 
-def gather_status(
-    folder: Path, known_problems: tuple[dict[str, Any], ...] = (), may_be_finished: bool = False
-) -> Status:
+def problem(part: str, message: str, remedy: str) -> Event:
+    """One that is seen from outside the daemon, now."""
+    return Event(0, "fault", part, message, remedy, open=True, utc_s=time.time(), time_source="system")
+
+
+def gather_status(folder: Path, known_problems: Iterable[Event] = (), may_be_finished: bool = False) -> Status:
     """If the recording `may_be_finished`, a daemon that was stopped cleanly is no problem."""
-    status: Status = {"data": str(folder), "running": True, "captures": 0, "days_left": None}
     problems, recorded_faults = list(known_problems), []
+    live, stored, running, days_left = None, None, True, None
     try:
         with reading(folder) as database:
-            status |= summarise(database, folder)
-            recorded_faults = open_faults(database)
+            stored, recorded_faults = summarise(database, folder), open_faults(database)
     except NothingStored:
         pass
     except (SkyseamError, OSError) as error:
         problems.append(problem("catalogue", describe(error), "Check the disk, then run: skyseam verify"))
     try:
-        status |= ask(folder, "status")
-        problems += status["problems"]
+        live = ask(folder, GetStatus())
+        problems += live.problems
     except SkyseamError as error:
-        status["running"] = not isinstance(error, NotRunning) or is_locked(folder)
-        if status["running"]:
+        if running := not isinstance(error, NotRunning) or is_locked(folder):
             problems += [problem("daemon", f"no live answer: {error}", "What follows is from the catalogue")]
             problems += recorded_faults
-        elif not (may_be_finished and status.get("endings", [])[:1] == ["stopped"]):
+        elif not (may_be_finished and stored and stored.endings[:1] == ["stopped"]):
             remedy = "Check the config, then start it: 'restart daemon' on the console, or systemctl restart skyseam"
             problems.append(problem("daemon", "not running", remedy))
 
-    if status.get("mb_a_day"):
-        status["days_left"] = max(status["free_mb"] - status["reserve_mb"], 0) / status["mb_a_day"]
-        if status["days_left"] < FEW_DAYS and not any(each["part"] == "space" for each in problems):
-            problems.append(problem("space", f"room for {status['days_left']:.1f} more days", "Collect the data"))
-    if "capped" in ((status.get("last_capture") or {}).get("flags") or "").split():
+    if stored and stored.mb_a_day:
+        days_left = max(stored.free_mb - ((live or stored).reserve_mb or 0), 0) / stored.mb_a_day
+        if days_left < FEW_DAYS and not any(each.part == "space" for each in problems):
+            problems.append(problem("space", f"room for {days_left:.1f} more days", "Collect the data"))
+    if stored and stored.last_capture and "capped" in (stored.last_capture.flags or "").split():
         problems.append(problem("lens", "the last capture was dark by day", "Clear the lenses and the mirror"))
-    if status.get("time_source") == "system":
+    if live and live.time_source == "system":
         remedy = "Records are corrected once a receiver has a fix, or the console's 'time' sets it"
         problems.append(problem("clock", "the time is not confirmed", remedy))
-    status["problems"] = sorted(problems, key=lambda each: (*WORST_FIRST, each["part"]).index(each["part"]))
-    return status
+    problems.sort(key=lambda each: (*WORST_FIRST, each.part).index(each.part))
+    return Status(str(folder), running, problems, live, stored, days_left)

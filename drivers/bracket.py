@@ -14,12 +14,11 @@ from skyseam.base.errors import DeviceFault
 from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
 
 MAX_LAG_FRAMES = 12  # a Pi's is its buffer count plus three or four
-PATIENCE_FRAMES = 3 * MAX_LAG_FRAMES  # in a row, of which none fills a step
+MOST_USELESS_FRAMES = 3 * MAX_LAG_FRAMES  # in a row, of which none fills a step
 LONGEST_LINE_S = 40e-6  # exposures are whole lines, and no Pi sensor's line is longer
 RELATIVE_TOLERANCE = 0.02  # long exposures are counted in coarser units
 FROZEN_REPEATS = 3
 SAMPLED_ROWS = 32
-RESEAT_CABLE = "If a restart does not cure it, power off and reseat both ends of its ribbon cable"
 
 
 def take_bracket(camera: Camera, sensor: SensorInfo, exposures_s: Sequence[float], clock: Clock) -> Iterator[Frame]:
@@ -42,13 +41,13 @@ def take_bracket(camera: Camera, sensor: SensorInfo, exposures_s: Sequence[float
             missing_s.remove(step_s)
             fruitless = 0
             yield frame
-        elif watch.repeats >= FROZEN_REPEATS or (fruitless >= PATIENCE_FRAMES and not is_fresh):
-            raise DeviceFault("the camera is frozen on one frame", RESEAT_CABLE)
-        elif fruitless >= PATIENCE_FRAMES:
+        elif watch.repeats >= FROZEN_REPEATS or (fruitless >= MOST_USELESS_FRAMES and not is_fresh):
+            raise DeviceFault("the camera is frozen on one frame", camera.remedy)
+        elif fruitless >= MOST_USELESS_FRAMES:
             raise DeviceFault(
                 f"the camera ignores exposure changes: asked for {1e3 * missing_s[-1]:.4g} ms, "
                 f"it gives {1e3 * frame.exposure_s:.4g} ms",
-                "Take the sensor out of external trigger mode if it is in it. " + RESEAT_CABLE,
+                "Take the sensor out of external trigger mode if it is in it. " + camera.remedy,
             )
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import DeviceFault, describe
-from skyseam.drivers.bracket import RESEAT_CABLE
 from skyseam.drivers.protocols import Frame, SensorInfo
 
 BUFFER_COUNT = 4  # fewer drop frames; each one more adds a frame of lag
@@ -39,6 +38,8 @@ class PiCamera:
     `mono` is for a sensor whose colour filter has been removed, which still reports one. Without a `size` the mode
     is the largest, up to 4 megapixels, that sees the whole sensor.
     """
+
+    remedy = "If a restart does not cure it, power off and reseat both ends of its ribbon cable"
 
     def __init__(
         self, camera_id: str, gain: float = 1.0, mono: bool = False, size: tuple[int, int] | None = None
@@ -77,7 +78,7 @@ class PiCamera:
             except TimeoutError:
                 self.close()  # the abandoned job would swallow a buffer, and libcamera has stopped anyway
                 cause = f"camera {self._camera_id} hangs: no frame for {timeout_s:.3g} s"
-                raise DeviceFault(cause, RESEAT_CABLE) from None
+                raise DeviceFault(cause, self.remedy) from None
             try:
                 metadata = request.get_metadata()
                 with _picamera2().MappedArray(request, "raw", write=False) as mapped:
@@ -134,7 +135,7 @@ class PiCamera:
     def _streaming(self) -> Iterator[Any]:
         if self._device is None:
             raise DeviceFault(f"camera {self._camera_id} is not open", "Restart it")
-        with _as_fault(f"camera {self._camera_id} failed", RESEAT_CABLE):
+        with _as_fault(f"camera {self._camera_id} failed", self.remedy):
             yield self._device
 
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from skyseam.base.arrays import Array
+from skyseam.base.devices import BoardHealth as BoardHealth
+from skyseam.base.devices import SensorInfo as SensorInfo
 
 Result = TypeVar("Result")
 
@@ -28,18 +30,6 @@ class Clock(Protocol):
 
 
 @dataclass(frozen=True)
-class SensorInfo:
-    camera_id: str
-    model: str
-    width: int
-    height: int
-    white_level: int
-    min_exposure_s: float
-    max_exposure_s: float
-    bayer: str | None = None  # colours of the top-left 2x2 cell, such as "BGGR"; None for mono
-
-
-@dataclass(frozen=True)
 class Frame:
     pixels: Array  # raw uint16, (height, width), right-aligned whatever the board
     exposure_s: float  # as the sensor reports it
@@ -50,6 +40,8 @@ class Frame:
 
 class Camera(Protocol):
     """A streaming sensor. Calls block, so the daemon makes them in a process of their own."""
+
+    remedy: str  # what a person can do when it misbehaves and a restart has not helped
 
     def open(self) -> SensorInfo: ...
 
@@ -86,18 +78,6 @@ class Panel(Protocol):
     def set_led(self, lit: bool) -> None: ...
 
     def close(self) -> None: ...
-
-
-@dataclass(frozen=True)
-class BoardHealth:
-    """None where this board cannot tell."""
-
-    temperature_c: float | None = None
-    undervoltage: bool | None = None
-    undervoltage_since_boot: bool | None = None
-    throttled: bool | None = None
-    throttled_since_boot: bool | None = None
-    memory_available_mb: float | None = None
 
 
 class Board(Protocol):

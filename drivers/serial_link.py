@@ -14,6 +14,8 @@ from skyseam.base.errors import DeviceFault
 READ_BYTES = 4096
 _USE_GPSD = "Set this receiver's driver to gpsd, or run: sudo systemctl mask --now gpsd.socket gpsd"
 
+USUAL_BAUDS = (9600, 4800, 38_400, 115_200, 57_600, 19_200)
+
 
 class SerialLink:
     """8N1 with no flow control. The port is looked up anew at each `open`, so a replugged adapter is found."""

@@ -2,9 +2,12 @@
 
 import os
 import signal
+from types import SimpleNamespace
 
 
 class HungCamera:
+    camera = SimpleNamespace(remedy="Kick it")
+
     def pid(self):
         return os.getpid()
 

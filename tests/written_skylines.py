@@ -7,12 +7,13 @@ from uuid import uuid4
 import numpy as np
 
 from skyseam.base.arrays import column_azimuths_deg
+from skyseam.base.messages import Capture
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude, Mirror
+from skyseam.services.recording import skyline_cells
 from skyseam.services.skyline.find import Skyline
-from skyseam.services.store.codec import skyline_cells
-from skyseam.services.store.reader import calibration_path
 from skyseam.services.store.records import NewCapture, NewFile, Run, Stamp
+from skyseam.services.store.stored import calibration_path
 from skyseam.services.store.writer import StoreWriter
 
 JUNE_UTC_S, SLOT_S = 1_780_272_000.0, 300
@@ -41,9 +42,8 @@ def write_skylines(folder, rows, calibration=ALIGNED, first_slot=0, site=(52.04,
     records = [NewFile(calibration_path(calibration.id), "calibration", calibration.to_bytes())]
     for number, (stamp, row) in enumerate(zip(stamps, np.asarray(rows, float), strict=True)):
         skyline = Skyline(np.zeros((1, 1), bool), row, np.isfinite(row) * 1.0, row >= 45, flags)
-        values = {"number": number, "cause": "slot", "simulated": False, "note": "", "cameras": "{}"}
-        values |= dict(zip(("lat", "lon"), site or (None, None), strict=True))
-        records.append(NewCapture(stamp, values, [], skyline_cells(skyline, "default", calibration)))
+        cells = skyline_cells(skyline, "default", calibration)
+        records.append(NewCapture(Capture(number, "slot", False, *(site or ()), skyline=cells, **vars(stamp)), []))
     with closing(StoreWriter(folder, run, stamps[0], False)) as writer:
         writer.write(records, stamps[-1], "stopped")
     return folder

@@ -4,31 +4,24 @@ from pathlib import Path
 
 import click
 
+from skyseam.base.errors import InputError
+from skyseam.base.messages import STORED, Stored
 from skyseam.device.commands.common import EXISTING_FOLDER, NEW_FILE, Summary, command, group, progress
 from skyseam.device.commands.options import edition_option
 from skyseam.services.store import exports
-from skyseam.services.store.reader import DataFolder
+from skyseam.services.store.folder import StoredFolder
 
 folder_argument = click.argument("folder", type=EXISTING_FOLDER)
 out_option = click.option("--out", type=NEW_FILE, required=True, help="The file to write.")
 
-TABLES = {
-    "bearings": "The live bearings, on the outside receiver's clock.",
-    "events": "Faults, marks and notes.",
-    "glare": "The glare foreseen for each camera in flight.",
-    "health": "Heat, voltage, free space and reception, once a minute.",
-    "revisits": "Route mode's place look-ups and compass headings.",
-    "trail": "Route mode's steering angles.",
-}
 
-
-def _table_command(table: str) -> click.Command:
+def _table_command(kind: type[Stored]) -> click.Command:
     def export_table(folder: Path, out: Path) -> Summary:
-        with DataFolder(folder) as data:
-            return {"rows": exports.write_timed_table(data, table, out)}
+        with StoredFolder(folder) as data:
+            return {"rows": exports.write_timed_table(data, kind, out)}
 
-    export_table.__doc__ = TABLES[table]
-    return command(f"skyseam export {table} data --out {table}.csv", table)(folder_argument(out_option(export_table)))
+    export_table.__doc__, name = kind.table.summary, kind.table.name
+    return command(f"skyseam export {name} data --out {name}.csv", name)(folder_argument(out_option(export_table)))
 
 
 @command("skyseam export skylines demo/station --out skylines.csv")
@@ -37,7 +30,7 @@ def _table_command(table: str) -> click.Command:
 @edition_option
 def skylines(folder: Path, out: Path, edition: str) -> Summary:
     """Elevation against azimuth, for every capture."""
-    with DataFolder(folder, edition) as data:
+    with StoredFolder(folder, edition) as data:
         return {"rows": exports.write_skylines(progress(data.each_skyline(), "captures"), out)}
 
 
@@ -46,7 +39,7 @@ def skylines(folder: Path, out: Path, edition: str) -> Summary:
 @out_option
 def slots(folder: Path, out: Path) -> Summary:
     """What became of every slot: stored, or why not."""
-    with DataFolder(folder) as data:
+    with StoredFolder(folder) as data:
         return {"rows": exports.write_slots(data, out)}
 
 
@@ -55,13 +48,19 @@ def slots(folder: Path, out: Path) -> Summary:
 @out_option
 def place_map(folder: Path, out: Path) -> Summary:
     """The places that route mode has seen, as a map for `route.map`."""
-    with DataFolder(folder) as data:
-        return {"places": exports.write_map(data, out)}
+    from skyseam.services.places.route import RouteRecogniser
+
+    with StoredFolder(folder) as data:
+        places = RouteRecogniser.restored(data.place_records()).map
+    if not len(places):
+        raise InputError(f"{folder} holds no places. Only route mode records them")
+    places.save(out)
+    return {"places": len(places)}
 
 
 export = group(
     "export",
     "Write what a data folder holds as CSV.",
     "skyseam export bearings demo/flight --out bearings.csv",
-    [skylines, slots, place_map, *map(_table_command, TABLES)],
+    [skylines, slots, place_map, *map(_table_command, STORED.values())],
 )

@@ -12,8 +12,8 @@ from skyseam.device.config.schema import Config
 @rig_options
 def run(config: Config) -> Summary:
     """Run the daemon, in real time, until SIGTERM or Ctrl-C."""
-    from skyseam.device.daemon.service import run_service
+    from skyseam.device.daemon.real_time import run_daemon
 
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("skyseam").setLevel(logging.INFO)
-    return {"ending": asyncio.run(run_service(config)), "data": config.storage.data}
+    return {"ending": asyncio.run(run_daemon(config)), "data": config.storage.data}

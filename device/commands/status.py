@@ -6,13 +6,13 @@ import click
 
 from skyseam.device.commands.common import EXISTING_FILE, Summary, command
 from skyseam.device.config.locate import data_folder
-from skyseam.device.status import gather_status
+from skyseam.device.status import Status, gather_status
 from skyseam.device.wording import status_lines
 
 
-@command("skyseam status --data demo/station", lines=status_lines)
+@command("skyseam status --data demo/station", lines=lambda plain: status_lines(Status.of(plain)))
 @click.option("--data", type=click.Path(path_type=Path), help="The data folder, in place of the config's.")
 @click.option("--config", type=EXISTING_FILE, help="The config; /etc/skyseam/config.toml if that exists.")
 def status(data: Path | None, config: Path | None) -> Summary:
     """Say how a unit is doing, worst first. Works with or without a daemon."""
-    return gather_status(data_folder(data, config), may_be_finished=data is not None)
+    return gather_status(data_folder(data, config), may_be_finished=data is not None).plain()

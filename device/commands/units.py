@@ -28,7 +28,7 @@ DESTINATIONS = {
     help="The skyseam command that the units start.  [default: this one]",
 )
 def units(out: Path, program: Path | None) -> Summary:
-    """Write the systemd units, the polkit rule and the service user's definition, and say where each belongs.
+    """Write the systemd units, the polkit rule and the daemon user's definition, and say where each belongs.
 
     On a Raspberry Pi, `sudo make install` in a checkout does all of this for you.
     """

@@ -2,12 +2,11 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Iterable, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 
 from skyseam.base.errors import InputError
 from skyseam.device.config.locate import config_file, parse_toml, read_config_text
@@ -68,7 +67,7 @@ def assign(tree: MutableMapping[str, Any], key: str, value: Any) -> None:
     tree[name] = value
 
 
-def _explain(error: ErrorDetails) -> str:
+def _explain(error: Mapping[str, Any]) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
         known = _keys_under(error["loc"][:-1])

@@ -1,7 +1,7 @@
 """Every key of the config, with its type, range and default. config.toml explains each one."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -38,6 +38,7 @@ FieldOfView = Annotated[float, Field(gt=0, lt=180)]
 Baud = Annotated[int, Field(ge=1200, le=921_600)]
 Pin = Annotated[int, Field(ge=0, le=27)]
 Ladder = Annotated[list[Annotated[float, Field(gt=0, le=10_000)]], Field(min_length=1, max_length=32)]
+CameraDriver = Literal["picamera2", "sim", "none"]
 Size = tuple[Annotated[int, Field(ge=64, le=10_000)], Annotated[int, Field(ge=64, le=10_000)]]
 
 
@@ -55,7 +56,7 @@ class Site(Section):
     longitude_deg: Longitude | None = None
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
+    def _paired(self) -> Self:
         return self._both_or_neither("latitude_deg", "longitude_deg")
 
 
@@ -73,11 +74,16 @@ class Capture(Section):
     in_flight: bool = False
 
 
-class Camera(Section):
-    driver: Literal["picamera2", "sim", "none"] = "picamera2"
+class Picamera2Settings(Section):
     id: str = ""
     gain: float = Field(default=1, ge=1, le=64)
     size: Size | None = None
+
+
+class Camera(Picamera2Settings):
+    """It inherits each real driver's settings, so that `--simulate` can change the driver alone."""
+
+    driver: CameraDriver = "picamera2"
 
 
 class SkyCamera(Camera):
@@ -94,7 +100,7 @@ class GreenCamera(SkyCamera):
 
 
 class ForwardCamera(Camera):
-    driver: Literal["picamera2", "sim", "none"] = "none"
+    driver: CameraDriver = "none"
     hfov_deg: FieldOfView = 62
     depression_deg: float = Field(default=14, ge=0, le=60)
     height_m: float = Field(default=1.2, gt=0, le=20)
@@ -106,8 +112,11 @@ class Cameras(Section):
     green: GreenCamera = GreenCamera()
     forward: ForwardCamera = ForwardCamera()
 
+    def __getitem__(self, name: str) -> SkyCamera | ForwardCamera:
+        return cast(SkyCamera | ForwardCamera, getattr(self, name))
+
     @model_validator(mode="after")
-    def _apart(self) -> Self:
+    def _distinct(self) -> Self:
         ids = [camera.id for camera in (self.uv, self.green, self.forward) if camera.driver == "picamera2"]
         if "" in ids or len(set(ids)) < len(ids):
             raise ValueError("each real camera needs an id of its own")
@@ -156,8 +165,11 @@ class Gps(Section):
     gpsd_port: int = Field(default=2947, ge=1, le=65_535)
     pps: str | None = None
 
+    def __getitem__(self, role: str) -> Receiver:
+        return self.outside if role == "outside" else self.inside
+
     @model_validator(mode="after")
-    def _apart(self) -> Self:
+    def _distinct(self) -> Self:
         ports = [receiver.port for receiver in (self.outside, self.inside) if receiver.driver in ("serial", "gpsd")]
         if len({*ports, self.output.port}) <= len(ports):
             raise ValueError("the receivers and the output each need a port of their own")
@@ -171,7 +183,7 @@ class Flight(Section):
     glare_model: File | None = None
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
+    def _paired(self) -> Self:
         return self._both_or_neither("wind_from_deg", "wind_speed_mps")
 
 
@@ -196,7 +208,7 @@ class Panel(Section):
     button_pin: Pin = 27
 
     @model_validator(mode="after")
-    def _apart(self) -> Self:
+    def _distinct(self) -> Self:
         if self.led_pin == self.button_pin:
             raise ValueError("the LED and the button each need a pin of their own")
         return self
@@ -253,7 +265,7 @@ class Config(Section):
     sim: Sim = Sim()
 
     @model_validator(mode="after")
-    def _named_apart(self) -> Self:
+    def _distinct(self) -> Self:
         if len({mount.name for mount in self.mounts}) < len(self.mounts):
             raise ValueError("each of the mounts needs a name of its own")
         return self

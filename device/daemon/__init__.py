@@ -1,1 +1,1 @@
-"""The daemon: supervised services on one event loop, with each camera in a process of its own."""
+"""The daemon: parts around one bus, on one event loop, with each camera in a process of its own."""

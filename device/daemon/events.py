@@ -2,16 +2,15 @@
 
 import logging
 import re
-from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import count
-from typing import Any
+
+from msgspec import structs
 
 from skyseam.base.errors import DeviceFault, describe
+from skyseam.base.messages import Event
 from skyseam.base.text import printable
 from skyseam.device.daemon.timekeeper import Timekeeper
-from skyseam.services.store.records import Row
 
 FOLD_WITHIN_S = 3600.0  # a fault that is back this soon is the same one
 RECENT_EVENTS = 200
@@ -20,24 +19,11 @@ UNPLANNED = "It restarts by itself. If this goes on, send the console's bundle t
 log = logging.getLogger("skyseam")
 
 
-@dataclass
-class Event:
-    number: int
-    monotonic_s: float
-    kind: str  # fault, note, mark or step
-    part: str
-    message: str
-    remedy: str = ""
-    count: int = 1
-    lasted_s: float = 0.0
-    open: bool = False
-
-
 class Events:
-    def __init__(self, time: Timekeeper, record: Callable[[Row], None]) -> None:
+    def __init__(self, time: Timekeeper, publish: Callable[[Event], None]) -> None:
         self.open: dict[str, Event] = {}  # by part
-        self._time, self._record = time, record
-        self._recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
+        self._time, self._publish = time, publish
+        self._recent: dict[int, Event] = {}  # by number
         self._numbers = count(1)
 
     def note(self, part: str, message: str, kind: str = "note") -> None:
@@ -45,13 +31,13 @@ class Events:
 
     def fault(self, part: str, cause: str, remedy: str = "") -> None:
         """One more failure of a part."""
-        if event := self._earlier(part, cause):
-            event.count += 1
-        event = event or self._new("fault", part, cause, remedy)
-        if self.open.get(part) is not event:
+        earlier = self._earlier(part, cause)
+        event = (
+            structs.replace(earlier, count=earlier.count + 1) if earlier else self._new("fault", part, cause, remedy)
+        )
+        if part in self.open and self.open[part].number != event.number:
             self._close(part)
-        self.open[part], event.open = event, True
-        self._store(event)
+        self.open[part] = self._store(structs.replace(event, open=True))
 
     def hold(self, part: str, cause: str, remedy: str = "") -> None:
         """A condition that lasts: it counts once until it clears."""
@@ -71,22 +57,28 @@ class Events:
             log.info("%s: working again", part)
             self._close(part)
 
-    def recent(self) -> list[dict[str, Any]]:
-        return [self.plain(event) for event in self._recent]
+    def recent(self) -> list[Event]:
+        return list(map(self._stamped, self._recent.values()))
 
-    def plain(self, event: Event) -> dict[str, Any]:
-        return {**vars(event), "utc_s": self._time.stamp(event.monotonic_s).utc_s}
+    def problems(self) -> list[Event]:
+        return list(map(self._stamped, self.open.values()))
+
+    def _stamped(self, event: Event) -> Event:
+        """By the clock as it is now, which may have been corrected since."""
+        return structs.replace(event, **vars(self._time.stamp(event.monotonic_s)))
 
     def _new(self, kind: str, part: str, message: str, remedy: str = "") -> Event:
-        message = message[:500].encode(errors="backslashreplace").decode()
-        self._recent.append(event := Event(next(self._numbers), self._time.monotonic_s(), kind, part, message, remedy))
+        message, remedy = (text[:500].encode(errors="backslashreplace").decode() for text in (message, remedy))
+        event = Event(next(self._numbers), kind, part, message, remedy, monotonic_s=self._time.monotonic_s())
+        self._recent[event.number] = event
+        self._recent.pop(event.number - RECENT_EVENTS, None)
         text = ". ".join(filter(None, (f"{part}: {message}", remedy)))
         log.log(logging.WARNING if kind == "fault" else logging.INFO, "%s", printable(text))
         return event
 
     def _earlier(self, part: str, cause: str) -> Event | None:
         since_s = self._time.monotonic_s() - FOLD_WITHIN_S
-        for event in (*self.open.values(), *reversed(self._recent)):
+        for event in (*self.open.values(), *reversed(self._recent.values())):
             is_current = event.open or event.monotonic_s + event.lasted_s > since_s
             if (
                 event.kind == "fault"
@@ -99,13 +91,14 @@ class Events:
 
     def _close(self, part: str) -> None:
         if event := self.open.pop(part, None):
-            event.open = False
-            self._store(event)
+            self._store(structs.replace(event, open=False))
 
-    def _store(self, event: Event) -> None:
-        event.lasted_s = self._time.monotonic_s() - event.monotonic_s
-        values = {name: value for name, value in vars(event).items() if name != "monotonic_s"}
-        self._record(Row("events", self._time.stamp(event.monotonic_s), values))
+    def _store(self, event: Event) -> Event:
+        event = self._stamped(structs.replace(event, lasted_s=self._time.monotonic_s() - event.monotonic_s))
+        if event.number in self._recent:
+            self._recent[event.number] = event
+        self._publish(event)
+        return event
 
 
 def _wording(cause: str) -> str:

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 
 from skyseam.device.assembly import Assembly
 from skyseam.device.config.schema import Config
-from skyseam.device.daemon.camera_process import InlineHost
 from skyseam.device.daemon.core import Daemon
 from skyseam.device.simulation import Simulation
 from skyseam.drivers.sim.faults import Faults
@@ -21,7 +20,7 @@ def boot(config: Config, utc_s: float, faults: Faults | None = None, clock_error
 @asynccontextmanager
 async def running(config: Config, simulation: Simulation, ends_killed: bool = False) -> AsyncIterator[Daemon]:
     """On leaving, the daemon is stopped; or killed, with no chance to write what it holds."""
-    daemon = Daemon(config, Assembly(config, simulation).devices(), InlineHost)
+    daemon = Daemon(config, Assembly(config, simulation).devices())
     await daemon.start()
     finished = asyncio.create_task(daemon.finish())
     try:

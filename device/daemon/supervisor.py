@@ -1,4 +1,4 @@
-"""Keeping services going, and knowing whether they are getting anywhere."""
+"""Restarting the daemon's tasks when they fail, and feeding the watchdog while they keep their deadlines."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -35,20 +35,21 @@ async def wait_for(event: asyncio.Event, seconds: float) -> bool:
 
 
 class Supervisor:
-    def __init__(self, time: Timekeeper, events: Events, trip: Callable[[str], None]) -> None:
-        self._time, self._events, self._trip = time, events, trip
-        self._services: dict[str, Callable[[], Awaitable[None]]] = {}
+    def __init__(self, time: Timekeeper, events: Events, inject_fault: Callable[[str], None]) -> None:
+        self._time, self._events, self._inject_fault = time, events, inject_fault
+        self.closers: list[Callable[[], Awaitable[None]]] = []  # run once every task has been stopped
+        self._jobs: dict[str, Callable[[], Awaitable[None]]] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._due_s: dict[str, float] = {}
 
-    def start(self, name: str, service: Callable[[], Awaitable[None]]) -> None:
-        """A service runs until cancelled. If it raises, that is recorded and it starts again; it clears its fault."""
-        self._services[name] = service
+    def start(self, name: str, job: Callable[[], Awaitable[None]]) -> None:
+        """A task runs until cancelled. If it raises, that is recorded and it starts again; it clears its fault."""
+        self._jobs[name] = job
         self._tasks[name] = asyncio.create_task(self._keep_going(name), name=name)
 
     async def restart(self, name: str) -> None:
         await self.stop(name)
-        self.start(name, self._services[name])
+        self.start(name, self._jobs[name])
 
     async def stop(self, *names: str) -> None:
         tasks = [self._tasks.pop(name) for name in names if name in self._tasks]
@@ -60,8 +61,8 @@ class Supervisor:
         return [name for name, task in self._tasks.items() if not task.done()]
 
     def expect(self, name: str, within_s: float) -> None:
-        """A promise to call this again, or `rest`, in time. A broken one starves the watchdog."""
-        self._trip(name)
+        """Set a deadline for the next call of this or of `rest`. The watchdog is not fed while one is overdue."""
+        self._inject_fault(name)
         self._due_s[name] = self._time.monotonic_s() + within_s
 
     def rest(self, name: str) -> None:
@@ -82,7 +83,7 @@ class Supervisor:
         while True:
             began_s = self._time.monotonic_s()
             try:
-                return await self._services[name]()
+                return await self._jobs[name]()
             except Exception as error:
                 if name not in self._events.open and self._time.monotonic_s() - began_s > LONGEST_PAUSE_S:
                     backoff.worked()

@@ -3,14 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from skyseam.base.errors import InputError
+from skyseam.base.fix import Fix
 from skyseam.base.units import DAY_S
-from skyseam.drivers.nmea import Fix
 from skyseam.drivers.nmea.dates import COLD_START_S
 from skyseam.drivers.protocols import Clock
-from skyseam.services.store.records import Stamp
+from skyseam.services.store.records import ClockChange, Stamp
 
 SOURCES = ("system", "last run", "manual", "inside gps", "ntp", "gps", "pps")  # worst first
 DOUBTED = SOURCES[:4]  # records stamped by these are corrected when a better source turns up
@@ -21,19 +20,10 @@ AGREEING_S = 1.0  # nor must fixes that queued up during a stall, and then arriv
 PULSE_MARGIN_S = 0.02
 
 
-@dataclass(frozen=True)
-class ClockChange:
-    source: str
-    offset_s: float
-    step_s: float
-    doubted_sources: tuple[str, ...]  # whose records are now known to need stamping again
-
-
 class Timekeeper:
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, publish: Callable[[ClockChange], None]) -> None:
         self.source = "ntp" if clock.synchronised() else "system"
-        self.listeners: list[Callable[[ClockChange], None]] = []
-        self._clock = clock
+        self._clock, self._publish = clock, publish
         self._offset_s = self._system_offset_s()
         self._heard_s: dict[str, deque[float]] = {"outside": deque(maxlen=10), "inside": deque(maxlen=10)}
         self._agreeing_since_s: dict[str, float] = {}
@@ -54,7 +44,7 @@ class Timekeeper:
         return Stamp(monotonic_s, monotonic_s + self._offset_s, self.source)
 
     def follow_system(self) -> None:
-        """Until there is anything better."""
+        """Take the system clock, unless a better source has been heard."""
         self._adopt("ntp" if self._clock.synchronised() else "system", self._system_offset_s())
 
     def set_by_hand(self, utc_s: float) -> None:
@@ -98,11 +88,12 @@ class Timekeeper:
         if rank < SOURCES.index(self.source):
             return
         is_news = abs(step_s) > STEP_S or (self.source in DOUBTED and source != self.source) or corrects_itself
-        doubted = DOUBTED[:rank] + (OUTSIDE if source in OUTSIDE else (source,)) * corrects_itself
+        doubted = DOUBTED[:rank]
+        if corrects_itself:
+            doubted += OUTSIDE if source in OUTSIDE else (source,)
         self.source, self._offset_s = source, offset_s
         if is_news:
-            for listener in self.listeners:
-                listener(ClockChange(source, offset_s, step_s, doubted))
+            self._publish(ClockChange(source, offset_s, step_s, doubted))
 
     def _system_offset_s(self) -> float:
         return self._clock.system_utc_s() - self.monotonic_s()

@@ -32,7 +32,7 @@ class Faults:
         """The kind of fault that a part has at a true time, if any."""
         return next((f.kind for f in self.timetable if f.part == part and f.start_utc_s <= utc_s < f.end_utc_s), None)
 
-    def trip(self, service: str, utc_s: float) -> None:
-        """Raise the error that nobody planned for, in a service whose turn it is."""
-        if self.active(service, utc_s) == "exception":
+    def inject(self, task: str, utc_s: float) -> None:
+        """Raise an unexpected exception in a task, if the timetable has one for it now."""
+        if self.active(task, utc_s) == "exception":
             raise RuntimeError("a simulated bug")

@@ -56,6 +56,8 @@ class SimSensor(ABC):
 
     bayer: str | None = None
 
+    remedy = "It is simulated: see sim.faults in the config"
+
     def __init__(
         self,
         name: str,
@@ -84,7 +86,7 @@ class SimSensor(ABC):
         stream, utc_s = self._opened(), self._true_utc_s()
         fault = self._fault(utc_s)
         if fault == "hang":
-            raise DeviceFault(f"The {self.name} camera sent no frame in {timeout_s:g} s", "Check its ribbon cable.")
+            raise DeviceFault(f"The {self.name} camera sent no frame in {timeout_s:g} s", self.remedy)
         stream.started_s = max(self._clock.monotonic_s(), stream.started_s + 1e-6)
         if fault != "stuck_exposure":
             stream.pipeline.append(stream.asked_s)
@@ -110,7 +112,7 @@ class SimSensor(ABC):
         fault = self._faults.active(self.name, utc_s)
         if fault == "vanish":
             self.close()
-            raise DeviceFault(f"The {self.name} camera is not connected", "Check its ribbon cable.")
+            raise DeviceFault(f"The {self.name} camera is not connected", self.remedy)
         return fault
 
 

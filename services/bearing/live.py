@@ -4,12 +4,12 @@ import cmath
 import math
 
 from skyseam.base.devices import ROLES
+from skyseam.base.messages import Bearing
 from skyseam.drivers.nmea import Fix
 from skyseam.services.bearing import heading, model
 from skyseam.services.bearing.kalman import POSITION, VELOCITY, MotionFilter
 from skyseam.services.bearing.plane import Plane
 from skyseam.services.bearing.receiver_state import LiveOffset, ReceiverState
-from skyseam.services.bearing.rows import Bearing
 from skyseam.services.bearing.wind import NEW_FLIGHT_S, LiveWind, Wind
 
 MAP_RADIUS_M = 50_000.0
@@ -188,7 +188,7 @@ class LiveBearing:
         numbers = {name: None if math.isnan(value) else float(value) for name, value in columns.items()}
         in_use = [receiver for receiver in self._receivers if utc_s <= receiver.good_until_utc_s]
         return Bearing(
-            utc_s,
+            utc_s=utc_s,
             alt_m=next((receiver.alt_m for receiver in in_use if receiver.alt_m is not None), None),
             heading_source=source,
             offset_s=self.offset_s,

@@ -1,7 +1,7 @@
 """A bearing as survey software reads it."""
 
+from skyseam.base.messages import Bearing
 from skyseam.drivers.nmea_out import angle_field, rmc, sentence
-from skyseam.services.bearing.rows import Bearing
 
 
 def bearing_sentences(row: Bearing) -> bytes:

@@ -9,9 +9,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from skyseam.base.errors import InputError, describe
+from skyseam.base.messages import STORED
 from skyseam.services.files.atomic import PARTIAL_PREFIX, writing
 from skyseam.services.store.catalogue import CATALOGUE, ORIGINAL, insert, is_data_folder, reading
 from skyseam.services.store.lock import LOCK, is_locked
+from skyseam.services.store.migrations import upgrade
 from skyseam.services.store.stored import damage
 
 NOT_COPIED = (LOCK, CATALOGUE, f"{CATALOGUE}-wal", f"{CATALOGUE}-shm")
@@ -35,6 +37,7 @@ def copy_folder(folder: Path, out: Path) -> Iterator[str | None]:
             with reading(folder) as source:
                 source.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
+            upgrade(copy)
             for file in copy.execute("SELECT * FROM files WHERE NOT deleted"):
                 yield _copy_catalogued(folder, out, file)
             for name in _names(folder):
@@ -53,7 +56,7 @@ def _require_earlier_copy(folder: Path, out: Path) -> None:
     """These tables only grow, so the original must still hold the copy's last row of each."""
     if is_locked(out):
         raise InputError(f"a daemon is recording in {out}. Copy into a new folder")
-    keys = {"runs": "token"} | dict.fromkeys(("captures", "skips", "health", "bearings"), "monotonic_s")
+    keys = {"runs": "token"} | dict.fromkeys(("captures", *STORED), "monotonic_s")
     with reading(out) as earlier, reading(folder) as source:
         for table, key in keys.items():
             last = earlier.execute(f"SELECT rowid, {key} FROM {table} ORDER BY rowid DESC LIMIT 1").fetchone()

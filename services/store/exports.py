@@ -5,31 +5,29 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from skyseam.base.arrays import Array
-from skyseam.base.errors import InputError
+from skyseam.base.messages import Stored
 from skyseam.services.files.csv_out import Columns, iso_times, write_chunks, write_table
-from skyseam.services.store.reader import DataFolder, StoredSkyline
+from skyseam.services.store.folder import StoredFolder, StoredSkyline
 
 SKYLINE_HEADER = ("time", "azimuth_deg", "elevation_deg", "confidence", "at_least", "north", "flags", "simulated")
-WHOLE_NUMBERS = ("number", "count", "branches", "dropped")
-YES_OR_NO = ("open", "accepted")
 
 
-def write_timed_table(folder: DataFolder, table: str, out: Path) -> int:
+def write_timed_table(folder: StoredFolder, kind: type[Stored], out: Path) -> int:
     simulated = dict(folder.database.execute("SELECT id, simulated FROM runs").fetchall())
-    # The row is only as real as the devices that it came from.
-    sources = {"outside", "inside"} if table in ("bearings", "glare") else {"uv", "green", "forward", "board"}
-    simulated_runs = [run for run, devices in simulated.items() if sources.intersection(devices.split(","))]
+    simulated_runs = [run for run, devices in simulated.items() if set(kind.table.devices) & set(devices.split(","))]
+    # Those that can be unknown stay floats, which have a NaN.
+    always_known = {field.name: field.type for field in structs.fields(kind) if field.type in (int, bool)}
 
     def columns(block: dict[str, Array]) -> Columns:
         run, time, monotonic_s, source = (block.pop(name) for name in ("run", "utc_s", "monotonic_s", "time_source"))
-        block |= {name: block[name].astype(int) for name in WHOLE_NUMBERS if name in block}
-        block |= {name: block[name] > 0 for name in YES_OR_NO if name in block}
+        block |= {name: block[name].astype(held) for name, held in always_known.items()}
         provenance = {"time_source": source, "run": run.astype(int), "monotonic_s": monotonic_s}
         return {"time": time, **block, **provenance, "simulated": np.isin(run, simulated_runs)}
 
-    chunks = map(columns, folder.blocks(table))
+    chunks = map(columns, folder.blocks(kind.table.name))
     first = next(chunks)
     return write_chunks(out, list(first), chain([first], chunks))
 
@@ -53,7 +51,7 @@ def write_skylines(skylines: Iterable[StoredSkyline], out: Path) -> int:
     return write_chunks(out, SKYLINE_HEADER, chunks())
 
 
-def write_slots(folder: DataFolder, out: Path) -> int:
+def write_slots(folder: StoredFolder, out: Path) -> int:
     stretches = folder.completeness()
     return write_table(
         out,
@@ -64,12 +62,3 @@ def write_slots(folder: DataFolder, out: Path) -> int:
             "outcome": [each.outcome for each in stretches],
         },
     )
-
-
-def write_map(folder: DataFolder, out: Path) -> int:
-    from skyseam.services.places.route import RouteRecogniser
-
-    if not len(places := RouteRecogniser.restored(folder.place_records()).map):
-        raise InputError(f"{folder.path} holds no places. Only route mode records them")
-    places.save(out)
-    return len(places)

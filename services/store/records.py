@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from skyseam.base.messages import Capture, Message, Stored
 from skyseam.services.store.stored import StoredFile
 
 
@@ -27,44 +28,31 @@ class Run:
     simulated: str  # the simulated devices, with commas between
 
 
-@dataclass(frozen=True)
-class Row:
-    table: str
-    stamp: Stamp
-    values: Mapping[str, Any]
+class NewCapture(Message, frozen=True):
+    capture: Capture
+    files: Sequence[StoredFile]  # already on the disk
 
 
-@dataclass(frozen=True)
-class NewCapture:
-    stamp: Stamp
-    values: Mapping[str, Any]
-    files: Sequence[StoredFile]
-    skyline: Mapping[str, Any] | None
-
-
-@dataclass(frozen=True)
-class NewFile:
-    """A small file that belongs to no capture, such as a calibration."""
+class NewFile(Message, frozen=True):
+    """An image of a capture, or a small file that belongs to none, such as a calibration."""
 
     path: str
     kind: str
     data: bytes
+    details: Mapping[str, Any] = {}
 
 
-@dataclass(frozen=True)
-class Received:
+class Received(Message, frozen=True):
     role: str
     data: bytes
     monotonic_s: float
 
 
-@dataclass(frozen=True)
-class ClockCorrection:
-    """UTC has become known: this boot's records from weaker sources are stamped again."""
-
+class ClockChange(Message, frozen=True):
+    source: str
     offset_s: float  # UTC minus monotonic time
-    time_source: str
-    weaker_sources: tuple[str, ...]
+    step_s: float
+    doubted_sources: tuple[str, ...]  # this boot's records from these are stamped again
 
 
-Record: TypeAlias = Row | NewCapture | NewFile | Received | ClockCorrection
+Record: TypeAlias = Stored | NewCapture | NewFile | Received | ClockChange

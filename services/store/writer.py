@@ -6,20 +6,22 @@ import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from skyseam.base.errors import InputError
+from msgspec import structs
+
+from skyseam.base.errors import InputError, SkyseamError, describe
+from skyseam.base.messages import STORED, Stored
 from skyseam.base.text import iso_time
 from skyseam.base.units import DAY_S
 from skyseam.services.files.atomic import PARTIAL_PREFIX, sync_folder
-from skyseam.services.store.catalogue import CATALOGUE, CLOCKED_TABLES, ORIGINAL, insert, open_for_writing
+from skyseam.services.store.catalogue import CATALOGUE, ORIGINAL, insert, open_for_writing
 from skyseam.services.store.lock import take_lock
 from skyseam.services.store.nmea_log import NmeaLogs
 from skyseam.services.store.records import (
-    ClockCorrection,
+    ClockChange,
     NewCapture,
     NewFile,
     Received,
     Record,
-    Row,
     Run,
     Stamp,
 )
@@ -28,8 +30,7 @@ from skyseam.services.store.stored import catalogue_file, damage, make_folder, s
 POWER_CUT, CRASH = "power cut or reset", "crashed or killed"
 SET_ASIDE = "catalogue.damaged-"
 SAME_TIME_OF_DAY_S = 600  # allows for a time set by hand
-_UNSTORABLE = (sqlite3.IntegrityError, sqlite3.ProgrammingError, ValueError, OverflowError)  # it would fail for ever
-_UPDATE_EVENT = "ON CONFLICT DO UPDATE SET count = excluded.count, lasted_s = excluded.lasted_s, open = excluded.open"
+DISK_ERRORS = (OSError, sqlite3.DatabaseError, SkyseamError)
 
 
 def capture_stem(run: Run, number: int, utc_s: float) -> str:
@@ -55,7 +56,7 @@ class StoreWriter:
         self.refused: str | None = None
         self.last_offset_s: float | None = None  # UTC minus monotonic time, if this boot's last run knew it
         self._logs = logs or NmeaLogs(folder, run.token)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         make_folder(folder)
         with ExitStack() as stack:
             stack.enter_context(take_lock(folder))
@@ -71,7 +72,7 @@ class StoreWriter:
 
     def write(self, records: list[Record], now: Stamp, ending: str | None = None) -> None:
         """All of them are on the disk when this returns. If it raises, those still in the list are to be sent again."""
-        with self._turn:
+        with self._lock:
             (self.folder / CATALOGUE).stat()  # SQLite would go on writing to one that has been deleted
             for received in [record for record in records if isinstance(record, Received)]:
                 self._logs.append(received, now.utc_s)
@@ -84,8 +85,10 @@ class StoreWriter:
                 for record in records:
                     try:
                         self._catalogue(record)
-                    except _UNSTORABLE as error:
-                        self.refused = f"a record was refused by the catalogue: {error}"
+                    except Exception as error:
+                        if _is_the_disks(error):
+                            raise
+                        self.refused = f"a {type(record).__name__} cannot be stored, and was dropped: {describe(error)}"
                 database.execute(
                     "UPDATE runs SET last_monotonic_s = ?, last_utc_s = ?, ending = ? WHERE id = ?",
                     (now.monotonic_s, now.utc_s, ending, self._id),
@@ -94,7 +97,7 @@ class StoreWriter:
 
     def delete_oldest_images(self, wanted_bytes: float) -> int:
         """Return how many went. The catalogue forgets a file first, so a power cut leaves none missing."""
-        with self._turn, self._database as database:
+        with self._lock, self._database as database:
             doomed, query = [], "SELECT * FROM files WHERE capture IS NOT NULL AND NOT deleted ORDER BY id LIMIT 1000"
             for file in database.execute(query).fetchall():
                 if wanted_bytes > 0:
@@ -106,7 +109,7 @@ class StoreWriter:
         return len(doomed)
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._held.close()
 
     def _open_catalogue(self, suspect: bool) -> sqlite3.Connection:
@@ -157,24 +160,28 @@ class StoreWriter:
     def _catalogue(self, record: Record) -> None:
         database = self._database
         match record:
-            case Row(table, stamp, values):
-                insert(database, table, {"run": self._id, **vars(stamp), **values}, _UPDATE_EVENT * (table == "events"))
-            case NewCapture(stamp, values, files, skyline):
-                row = {"run": self._id, **vars(stamp), **values}
+            case Stored():
+                row = {"run": self._id, **structs.asdict(record)}
+                update = ", ".join(f"{column} = excluded.{column}" for column in row) if record.table.key else ""
+                insert(database, record.table.name, row, update and f"ON CONFLICT DO UPDATE SET {update}")
+            case NewCapture(capture, files):
+                row = {"run": self._id, **structs.asdict(capture)}
+                skyline = row.pop("skyline")
                 # A commit can reach the disk and still report a failure; then it comes again.
                 if new := insert(database, "captures", row, "ON CONFLICT DO NOTHING RETURNING id").fetchone():
                     for file in files:
                         catalogue_file(database, file, new["id"])
                     if skyline:
-                        insert(database, "skylines", {"edition": ORIGINAL, "capture": new["id"], **skyline})
+                        cells = {"edition": ORIGINAL, "capture": new["id"], **structs.asdict(skyline)}
+                        insert(database, "skylines", cells)
             case NewFile(path, kind, data):
                 known = database.execute("SELECT * FROM files WHERE path = ?", (path,)).fetchone()
                 if not known or damage(self.folder, known):
                     catalogue_file(database, store_file(self.folder, path, kind, data))
-            case ClockCorrection():
+            case ClockChange() if record.doubted_sources:
                 self._correct(record)
 
-    def _correct(self, correction: ClockCorrection) -> None:
+    def _correct(self, correction: ClockChange) -> None:
         database, offset_s = self._database, correction.offset_s
         (first_run,) = database.execute("SELECT min(id) FROM runs WHERE boot_id = ?", (self._run.boot_id,)).fetchone()
 
@@ -183,10 +190,11 @@ class StoreWriter:
             last_before = f"SELECT rowid FROM {table} WHERE run < {first_run} ORDER BY rowid DESC LIMIT 1"
             return f"rowid > coalesce(({last_before}), 0)"
 
-        weak = f"time_source IN ({', '.join('?' * len(correction.weaker_sources))})"
+        weak = f"time_source IN ({', '.join('?' * len(correction.doubted_sources))})"
         restamp = "utc_s = monotonic_s + ?, time_source = ?"
-        values = (offset_s, correction.time_source, *correction.weaker_sources)
-        for table in CLOCKED_TABLES:
+        values = (offset_s, correction.source, *correction.doubted_sources)
+        on_receiver_clock = [name for name, kind in STORED.items() if kind.table.on_receiver_clock]
+        for table in ("captures", *(name for name in STORED if name not in on_receiver_clock)):
             database.execute(f"UPDATE {table} SET {restamp} WHERE {this_boot(table)} AND {weak}", values)
         database.execute(
             f"UPDATE runs SET last_utc_s = last_monotonic_s + ?, {restamp} WHERE id >= {first_run} AND {weak}",
@@ -195,9 +203,16 @@ class StoreWriter:
         # These have the receiver's own time of day, but its date may have been a guess, or false.
         error = "(monotonic_s + :offset_s - utc_s)"
         days = f"{DAY_S} * round({error} / {DAY_S})"
-        for table in ("bearings", "glare"):
+        for table in on_receiver_clock:
             misdated = f"{this_boot(table)} AND {days} != 0 AND abs({error} - {days}) < {SAME_TIME_OF_DAY_S}"
             database.execute(f"UPDATE {table} SET utc_s = utc_s + {days} WHERE {misdated}", {"offset_s": offset_s})
+
+
+def _is_the_disks(error: Exception) -> bool:
+    """Whether a write may succeed later. Only its code tells an unknown table or column from a full disk."""
+    if isinstance(error, sqlite3.OperationalError):
+        return getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_ERROR
+    return isinstance(error, OSError | MemoryError) or is_damage(error)
 
 
 def is_damage(error: BaseException) -> bool:

@@ -90,8 +90,8 @@ def test_the_dependencies_are_what_the_code_imports():
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 modules |= {(getattr(node, "module", None) or each.name).split(".")[0] for each in node.names}
-    from_apt, with_pydantic = {"picamera2", "RPi"}, {"pydantic_core"}
-    modules -= {"skyseam", *sys.stdlib_module_names, *from_apt, *with_pydantic}
+    from_apt = {"picamera2", "RPi"}
+    modules -= {"skyseam", *sys.stdlib_module_names, *from_apt}
     providers = packages_distributions()
     assert {providers[module][0].lower() for module in modules} - optional == base
 

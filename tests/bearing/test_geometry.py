@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from scipy.linalg import expm
 
 from skyseam.base.arrays import wrap_deg
+from skyseam.base.messages import Bearing
 from skyseam.services.bearing.banded import Factored, add_rows
 from skyseam.services.bearing.kalman import transition
 from skyseam.services.bearing.plane import Plane, azimuth_of, cartesian_m, geodetic_deg
-from skyseam.services.bearing.rows import Bearing
 
 LATS, LONS, AZIMUTHS = st.floats(-90, 90), st.floats(-180, 180), st.floats(0, 360)
 
@@ -59,9 +59,9 @@ def test_the_filter_steps_by_the_smoothers_equation(rate, step_s):
 def test_sampling_goes_the_short_way_round_and_leaves_gaps_empty():
     log = as_bearings(
         [
-            Bearing(10, 1, 179.9, course_deg=358, heading_deg=10, heading_source="course"),
-            Bearing(11, 2, -179.7, course_deg=6, heading_deg=20, heading_source="receiver"),
-            Bearing(60, 3, 0),
+            Bearing(1, 179.9, utc_s=10, course_deg=358, heading_deg=10, heading_source="course"),
+            Bearing(2, -179.7, utc_s=11, course_deg=6, heading_deg=20, heading_source="receiver"),
+            Bearing(3, 0, utc_s=60),
         ]
     )
     found = log.at([10.75, 30, 9, np.nan, 60, 61, 11])

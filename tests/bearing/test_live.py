@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skyseam.base.arrays import wrap_deg
+from skyseam.base.messages import Bearing
 from skyseam.drivers.nmea import Decoder, Fix
 from skyseam.drivers.nmea_out import rmc
 from skyseam.drivers.sim import journeys, receiver
 from skyseam.services.bearing.live import LiveBearing
 from skyseam.services.bearing.nmea import bearing_sentences
-from skyseam.services.bearing.rows import Bearing
 from skyseam.services.bearing.wind import Wind
 
 FLIGHT = Flight()
@@ -194,11 +194,11 @@ def test_any_fixes_give_a_bounded_number_of_sound_rows(events):
 
 
 def test_the_sentences_for_survey_software():
-    row = Bearing(START_S, -33.5, 151.25, speed_mps=51.44, course_deg=359.999, heading_deg=12.3)
+    row = Bearing(-33.5, 151.25, utc_s=START_S, speed_mps=51.44, course_deg=359.999, heading_deg=12.3)
     position, nose = (pynmea2.parse(line, check=True) for line in bearing_sentences(row).decode().splitlines())
     assert (position.datetime.timestamp(), position.latitude, position.longitude) == (START_S, -33.5, 151.25)
     assert (position.spd_over_grnd, position.true_course, float(nose.heading)) == (99.99, 0, 12.3)
-    assert b"$GPHDT,,T*" in bearing_sentences(Bearing(START_S, 1, 2))
+    assert b"$GPHDT,,T*" in bearing_sentences(Bearing(1, 2, utc_s=START_S))
 
 
 def test_the_daemon_pays_for_no_heavy_import():
@@ -208,8 +208,8 @@ def test_the_daemon_pays_for_no_heavy_import():
 
 def test_hdt_is_empty_while_the_heading_is_only_the_course_in_an_unknown_wind():
     row = {"course_deg": 90.0, "course_sigma_deg": 0.1, "heading_deg": 90.0, "heading_source": "course"}
-    assert b"$GPHDT,,T*" in bearing_sentences(Bearing(START_S, 1, 2, heading_sigma_deg=9.0, **row))
-    assert b"$GPHDT,90.0" in bearing_sentences(Bearing(START_S, 1, 2, heading_sigma_deg=0.1, **row))
+    assert b"$GPHDT,,T*" in bearing_sentences(Bearing(1, 2, utc_s=START_S, heading_sigma_deg=9.0, **row))
+    assert b"$GPHDT,90.0" in bearing_sentences(Bearing(1, 2, utc_s=START_S, heading_sigma_deg=0.1, **row))
 
 
 def test_an_hour_at_rest_keeps_the_place_and_gives_no_course():

@@ -4,9 +4,8 @@ import pytest
 from recordings import fault, simulated_config, unix
 
 from skyseam.device.assembly import Assembly
-from skyseam.device.checking import check_idle
-from skyseam.device.daemon.camera_process import InlineHost
 from skyseam.device.daemon.simulated_time import boot
+from skyseam.device.preflight import check_idle
 from skyseam.drivers.sim.camera import Lens
 from skyseam.drivers.sim.time import run_fast
 
@@ -19,11 +18,11 @@ def failures(folder, *settings, change=lambda devices: None):
         devices = assembly.devices()
         devices.disk.free_bytes = lambda: 20e9
         change(devices)
-        return await check_idle(config, 30, devices, InlineHost)
+        return await check_idle(config, 30, devices)
 
     checks = run_fast(main())
-    assert all(each["remedy"] for each in checks if not each["ok"])
-    return {each["name"]: each["detail"] for each in checks if not each["ok"]}
+    assert all(each.remedy for each in checks if not each.ok)
+    return {each.name: each.detail for each in checks if not each.ok}
 
 
 def test_a_sound_unit_is_a_go_and_the_check_leaves_nothing_behind(tmp_path):
@@ -57,7 +56,7 @@ def test_a_lens_cap_is_a_no_go(tmp_path):
 
 def test_receivers_that_disagree_are_a_no_go(tmp_path):
     def misplace(devices):
-        inside = devices.receivers["inside"]
+        inside = devices.receivers["inside"].link
         inside.model = replace(inside.model, drift_m=600)
 
     assert set(failures(tmp_path, change=misplace)) == {"agreement"}

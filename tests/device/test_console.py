@@ -1,4 +1,4 @@
-"""The console over a simulated cable, in fast time. test_service.py has it talk to a running daemon."""
+"""The console over a simulated cable, in fast time. test_real_time.py has it talk to a running daemon."""
 
 import asyncio
 import base64
@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from recordings import fault, record
 
+from skyseam.base.messages import SkylineCells
 from skyseam.device.config.load import load_config
 from skyseam.device.console import bundle, session
 from skyseam.device.console.drawing import skyline_lines
@@ -195,9 +196,9 @@ def test_the_history_is_found_through_a_config_that_is_not_toml(dead_unit, confi
 
 def test_the_drawing_puts_ground_where_it_is():
     elevation = np.repeat(np.array([0, 24, np.nan, 45], "<f4"), 90)
-    cells = {"elevation_deg": elevation.tobytes(), "confidence": bytes([255] * 360), "flags": "", "utc_s": 0}
+    cells = {"elevation_deg": elevation.tobytes(), "confidence": bytes([255] * 360), "flags": "", "calibration": ""}
     cells |= {"at_least": np.packbits(elevation == 45).tobytes(), "method": "default", "north_known": True}
-    picture = [line[6:].ljust(72) for line in list(skyline_lines(cells))[1:14]]
+    picture = [line[6:].ljust(72) for line in list(skyline_lines(SkylineCells(**cells), 0))[1:14]]
     columns = ["".join(row[column] for row in picture).strip() for column in (9, 27, 45, 63)]
     assert columns == ["#", "#" * 7, "?", "^" + "#" * 12]
 

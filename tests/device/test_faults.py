@@ -7,13 +7,14 @@ import pytest
 from recordings import fault, play, record, rows, unix
 
 from skyseam.base.errors import DeviceFault, InputError
-from skyseam.device.daemon import backlog
-from skyseam.device.daemon.requests import Requests
+from skyseam.base.messages import Bearing, Skip
+from skyseam.device import requests
+from skyseam.device.daemon.outputs import backlog
 from skyseam.drivers.disk import LocalDisk
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.mirror import Attitude
 from skyseam.services.store.reader import DataFolder
-from skyseam.services.store.records import Received, Row, Stamp
+from skyseam.services.store.records import Received
 
 START = "2026-06-21T09:58:00Z"  # slots come 120, 420, 720 ... seconds later
 
@@ -74,11 +75,11 @@ def test_bearings_go_on_while_one_receiver_fails(tmp_path, kind, message):
 def test_another_baud_rate_is_hunted_for(tmp_path):
     async def script(daemon, simulation):
         await asyncio.sleep(60)
-        return daemon.receivers["outside"].state()
+        return (await daemon.bus.ask(requests.GetStatus())).receivers["outside"]
 
     state = play(tmp_path, START, script, "mode=flight", fault("outside", "other_baud", 20))
-    assert state["baud"] == 38_400
-    assert state["fix"]["utc_s"] == pytest.approx(unix(START) + 60, abs=1)
+    assert state.baud == 38_400
+    assert state.fix.utc_s == pytest.approx(unix(START) + 60, abs=1)
 
 
 @pytest.mark.parametrize("kind", ["slow", "full", "read_only", "unmounted"])
@@ -100,14 +101,14 @@ def test_a_failing_disk_costs_no_skyline_and_no_fix(tmp_path, cli, kind):
 def test_nothing_is_written_in_place_of_a_disk_that_is_not_mounted(tmp_path):
     async def script(daemon, simulation):
         await asyncio.sleep(500)
-        return await Requests(daemon).answer("status"), await Requests(daemon).answer("skyline")
+        return await daemon.bus.ask(requests.GetStatus()), await daemon.bus.ask(requests.GetSkyline())
 
     (tmp_path / "disk").mkdir()
     status, skyline = play(tmp_path / "disk/data", START, script, f"storage.mount={tmp_path / 'disk'}")
     assert list((tmp_path / "disk").iterdir()) == []
-    assert [problem["part"] for problem in status["problems"]] == ["disk"]
-    assert "not mounted" in status["problems"][0]["message"]
-    assert skyline["utc_s"] == pytest.approx(unix(START) + 420, abs=1)
+    assert [problem.part for problem in status.problems] == ["disk"]
+    assert "not mounted" in status.problems[0].message
+    assert skyline.utc_s == pytest.approx(unix(START) + 420, abs=1)
 
 
 def test_a_mount_in_fstab_is_required_without_being_named(tmp_path):
@@ -154,11 +155,11 @@ def test_the_boards_troubles_are_recorded_once(tmp_path, kind, part):
     assert len(captures(tmp_path)) == 2
 
 
-@pytest.mark.parametrize("service", ["skyline", "bearing", "recorder", "health"])
-def test_an_exception_restarts_its_service_and_spares_the_rest(tmp_path, service):
-    record(tmp_path, START, 1100, fault(service, "exception", 200, 600))
+@pytest.mark.parametrize("task", ["skyline", "bearing", "recorder", "health"])
+def test_an_exception_restarts_its_task_and_spares_the_rest(tmp_path, task):
+    record(tmp_path, START, 1100, fault(task, "exception", 200, 600))
     (event,) = faults(tmp_path)
-    assert (event["part"], event["open"]) == (service, 0)
+    assert (event["part"], event["open"]) == (task, 0)
     assert 2 <= event["count"] < 30  # with backoff
     assert [len(each.bands) for each in captures(tmp_path)] == [2] * 4
     for table in ("bearings", "health"):
@@ -199,15 +200,15 @@ def test_a_calibration_is_applied_and_stored_but_another_cameras_is_refused(tmp_
 
 
 def test_the_backlog_is_bounded_and_a_flood_of_bearings_pushes_out_no_slot():
-    held, stamp = backlog.Backlog(), Stamp(0, 0, "gps")
-    held.add(skip := Row("skips", stamp, {"reason": "paused"}))
-    for _ in range(backlog.MOST_STREAMED_ROWS + 5):
-        held.add(Row("bearings", stamp, {}))
+    held = backlog.Backlog()
+    held.add(skip := Skip("paused"))
+    for _ in range(backlog.MOST_FREQUENT_ROWS + 5):
+        held.add(Bearing(0, 0))
     held.add(Received("outside", b"a" * backlog.MOST_NMEA_BYTES, 1))
     held.add(Received("outside", b"z", 2))
     nmea, *others = held.take()
     assert (len(nmea.data), nmea.data[-1:]) == (backlog.MOST_NMEA_BYTES, b"z")
-    assert (len(others), others[-1], held.dropped) == (backlog.MOST_STREAMED_ROWS + 1, skip, 6)
+    assert (len(others), others[-1], held.dropped) == (backlog.MOST_FREQUENT_ROWS + 1, skip, 6)
 
 
 def test_the_watchdog_is_fed_only_while_the_work_moves(tmp_path):

@@ -10,7 +10,10 @@ import pytest
 from recordings import fault, play, record, rows, unix
 
 from skyseam.base.arrays import wrap_deg
-from skyseam.device.daemon.requests import Requests
+from skyseam.device import requests
+from skyseam.device.daemon.inputs.camera_process import InlineHost
+from skyseam.device.daemon.messages import View
+from skyseam.device.status import Status
 from skyseam.device.wording import status_lines
 from skyseam.drivers.nmea import Decoder
 from skyseam.drivers.sim.forward import true_steering_deg
@@ -21,8 +24,21 @@ START = "2026-06-21T07:00:00Z"
 
 
 async def screen(daemon):
-    status = await Requests(daemon).answer("status")
-    return "\n".join(status_lines({**status, "data": "", "running": True}))
+    status = Status("", True, [], await daemon.bus.ask(requests.GetStatus()))
+    assert Status.of(status.plain()) == status
+    return "\n".join(status_lines(status))
+
+
+def delay(monkeypatch, camera, name, seconds):
+    """One call into one camera's process takes this long."""
+    call = InlineHost.call
+
+    async def late(host, timeout_s, method, *arguments):
+        if host._worker.camera is camera and method.__name__ == name:
+            await asyncio.sleep(seconds)
+        return await call(host, timeout_s, method, *arguments)
+
+    monkeypatch.setattr(InlineHost, "call", late)
 
 
 def test_a_flight_logs_bearings_and_glare_each_second_and_keeps_the_raw_nmea(tmp_path, cli):
@@ -85,17 +101,10 @@ def test_a_replayed_log_gives_its_own_positions(tmp_path):
     assert last["utc_s"] - unix(START) == pytest.approx(20, abs=3)
 
 
-def test_on_a_route_a_failed_camera_holds_up_no_capture_and_an_old_fix_is_no_position(tmp_path):
+def test_on_a_route_a_failed_camera_holds_up_no_capture_and_an_old_fix_is_no_position(tmp_path, monkeypatch):
     async def script(daemon, simulation):
-        host = daemon.cameras["green"]._host
-        call = host.call
-
-        async def slow_to_open(method, *arguments, timeout_s):
-            await asyncio.sleep(8 * (method == "open"))
-            return await call(method, *arguments, timeout_s=timeout_s)
-
         await asyncio.sleep(1)
-        host.call = slow_to_open
+        delay(monkeypatch, daemon.devices.cameras["green"], "open", 8)
         await asyncio.sleep(24)
         await daemon.supervisor.stop("outside", "inside")
         await asyncio.sleep(20)
@@ -114,19 +123,15 @@ def test_on_a_route_a_failed_camera_holds_up_no_capture_and_an_old_fix_is_no_pos
     assert [(row["note"][:6], row["lat"] is None) for row in (stored[0], stored[-1])] == [("green:", False), ("", True)]
 
 
-def test_on_the_move_brackets_from_two_places_are_not_paired(tmp_path):
+def test_on_the_move_brackets_from_two_places_are_not_paired(tmp_path, monkeypatch):
     async def script(daemon, simulation):
-        call = daemon.cameras["uv"].call
+        views = daemon.bus.inbox(View, 1)
+        delay(monkeypatch, daemon.devices.cameras["uv"], "shoot", 20)
+        await daemon.bus.ask(requests.TakeCapture())
+        return await views.take()
 
-        async def late(method, *arguments, **named):
-            await asyncio.sleep(20 * (method == "shoot"))
-            return await call(method, *arguments, **named)
-
-        daemon.cameras["uv"].call = late
-        return await daemon.capturer.capture("asked")
-
-    captured = play(tmp_path, "2026-06-21T07:01Z", script, "mode=flight", "capture.in_flight=true")
-    assert (captured.panorama.green, captured.note[:14]) == (None, "green: dropped")
+    (view,) = play(tmp_path, "2026-06-21T07:01Z", script, "mode=flight", "capture.in_flight=true")
+    assert (view.panorama.green, view.capture.note[:14]) == (None, "green: dropped")
 
 
 def test_a_route_is_recognised_on_the_second_lap_and_its_trail_is_followed(tmp_path, cli):

@@ -5,21 +5,22 @@ import errno
 import os
 import shutil
 import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from recordings import fault, play, record, rows
 
 from skyseam.base.errors import DeviceFault, InputError
-from skyseam.device.daemon import navigation
-from skyseam.device.daemon.requests import Requests
+from skyseam.base.messages import Skip
+from skyseam.device import requests
+from skyseam.device.daemon.work.glare import GlareForecast
 from skyseam.drivers.disk import not_mounted
 from skyseam.drivers.nmea_out import rmc
 from skyseam.drivers.sim.camera import Lens
 from skyseam.services.optics.mirror import Attitude
 from skyseam.services.store import writer
 from skyseam.services.store.reader import DataFolder
-from skyseam.services.store.records import Row
 
 START = "2026-06-21T09:58:00Z"  # slots come 120, 420, 720 ... seconds later
 
@@ -122,23 +123,27 @@ def test_a_damaged_file_that_the_config_names_does_not_stop_the_recording(tmp_pa
     assert rows(tmp_path / "data", "SELECT part FROM events WHERE open") == [{"part": key}]
 
 
-def test_a_record_that_can_never_be_stored_holds_up_no_other_and_is_no_lasting_fault(tmp_path):
+@pytest.mark.parametrize("reason", ["\udcff", 2**70, object(), "its column is gone"])
+def test_a_record_that_can_never_be_stored_is_dropped_with_a_fault_and_holds_up_no_other(tmp_path, reason):
     async def script(daemon, simulation):
-        daemon.recorder.add(Row("skips", daemon.time.stamp(), {"reason": "\udcff"}))
+        if reason == "its column is gone":
+            with closing(sqlite3.connect(tmp_path / "catalogue.sqlite")) as database:
+                database.execute("ALTER TABLE skips RENAME reason TO why")
+        daemon.context.publish(Skip(reason))
         await asyncio.sleep(200)
+        assert len(rows(tmp_path, "SELECT * FROM captures")) == 1
+        assert [each.message[:24] for each in daemon.events.problems()] == ["a Skip cannot be stored,"]
 
     play(tmp_path, START, script)
-    assert len(rows(tmp_path, "SELECT * FROM captures")) == 1
-    assert rows(tmp_path, "SELECT part, open FROM events WHERE kind = 'fault'") == [{"part": "catalogue", "open": 0}]
 
 
 def test_restarting_a_camera_says_whether_it_is_cured(tmp_path):
     async def script(daemon, simulation):
         await asyncio.sleep(150)
         with pytest.raises(DeviceFault, match="frozen"):
-            await Requests(daemon).answer("restart", name="green")
+            await daemon.bus.ask(requests.Restart("green"))
         await asyncio.sleep(100)
-        await Requests(daemon).answer("restart", name="green")
+        await daemon.bus.ask(requests.Restart("green"))
         return list(daemon.events.open)
 
     assert play(tmp_path, START, script, fault("green", "freeze", 0, 200)) == []
@@ -155,7 +160,7 @@ def test_a_covered_lens_is_a_problem_in_the_status(tmp_path, cli):
 
 
 def test_a_failure_in_glare_costs_no_bearing(tmp_path, monkeypatch):
-    monkeypatch.setattr(navigation.Navigation, "_foresee_glare", raising(RuntimeError("a bug")))
+    monkeypatch.setattr(GlareForecast, "_foresee", raising(RuntimeError("a bug")))
     record(tmp_path, START, 30, "mode=flight")
     assert len(rows(tmp_path, "SELECT * FROM bearings")) >= 28
     assert rows(tmp_path, "SELECT part FROM events WHERE open") == [{"part": "glare"}]
@@ -167,7 +172,7 @@ def test_a_receiver_that_repeats_one_fix_has_none(tmp_path):
         return rmc(1.8e9, 52.0, 8.0, 0.0, 0.0)
 
     async def script(daemon, simulation):
-        daemon.devices.receivers["inside"].read = stuck
+        daemon.devices.receivers["inside"].link.read = stuck
         await asyncio.sleep(130)
         return daemon.events.open["inside"].message
 
@@ -188,7 +193,8 @@ def test_a_request_that_ends_after_the_stop_does_not_make_it_a_crash(tmp_path):
     async def script(daemon, simulation):
         daemon.stop()
         await asyncio.sleep(5)
-        await Requests(daemon).answer("mark", text="late")
+        await daemon.bus.ask(requests.Mark("late"))
+        await daemon.bus.ask(requests.Flush())
         await daemon.recorder.release()
 
     play(tmp_path, START, script)

@@ -5,7 +5,7 @@ import pytest
 from recordings import fault, play, record, rows, unix
 
 from skyseam.base.sun import sun_position
-from skyseam.device.daemon.requests import Requests
+from skyseam.device import requests
 from skyseam.services.store.reader import DataFolder
 
 START = "2026-06-21T09:58:00Z"
@@ -43,7 +43,7 @@ def test_missed_slots_are_recorded_and_not_made_up_for(tmp_path):
 def test_a_pause_expires(tmp_path):
     async def script(daemon, simulation):
         await asyncio.sleep(200)
-        await Requests(daemon).answer("pause", minutes=10)
+        await daemon.bus.ask(requests.Pause(10))
         await asyncio.sleep(1000)
 
     play(tmp_path, START, script)

@@ -5,7 +5,8 @@ import pytest
 from recordings import play, record, rows, simulated_config, unix
 
 from skyseam.base.errors import InputError
-from skyseam.device.daemon.requests import Requests
+from skyseam.device import requests
+from skyseam.device.daemon.messages import FixHeard
 from skyseam.device.daemon.simulated_time import boot, running
 from skyseam.device.daemon.timekeeper import Timekeeper
 from skyseam.drivers.nmea import Fix
@@ -60,13 +61,13 @@ def test_the_time_can_be_set_by_hand_until_there_is_a_fix(tmp_path):
     async def script(daemon, simulation):
         await asyncio.sleep(500)
         for wrong_by_s in (3600, 0):
-            await Requests(daemon).answer("time", utc_s=simulation.clock.true_utc_s() + wrong_by_s)
+            await daemon.bus.ask(requests.SetTime(simulation.clock.true_utc_s() + wrong_by_s))
         await daemon.recorder.flush()
         assert {row["time_source"] for row in rows(tmp_path, "SELECT * FROM captures")} == {"manual"}
         assert np.abs(clock_errors_s(tmp_path, "captures")).max() < 0.01
         await asyncio.sleep(600)
         with pytest.raises(InputError, match="already comes from gps"):
-            await Requests(daemon).answer("time", utc_s=0)
+            await daemon.bus.ask(requests.SetTime(0))
 
     play(tmp_path, START, script, *LATE_GPS, clock_error_s=-1e7)
     assert {row["time_source"] for row in rows(tmp_path, "SELECT * FROM captures")} == {"gps"}
@@ -78,7 +79,7 @@ def test_a_time_set_by_hand_outlasts_a_restart_of_the_daemon_but_not_a_reboot(tm
     async def main():
         simulation = boot(config, unix(START), clock_error_s=-1e7)
         async with running(config, simulation) as daemon:
-            await Requests(daemon).answer("time", utc_s=unix(START))
+            await daemon.bus.ask(requests.SetTime(unix(START)))
         async with running(config, simulation):
             await asyncio.sleep(200)
 
@@ -93,7 +94,7 @@ def test_the_false_date_of_a_cold_start_is_corrected_and_earlier_boots_are_left_
         for second in range(1, 400):
             await asyncio.sleep(1)
             false_s = -1000 * 86_400 * (second < 200)
-            daemon.navigation.hear("outside", Fix(unix(START) + second + false_s, 52.0, 8.0), second)
+            daemon.bus.publish(FixHeard("outside", Fix(unix(START) + second + false_s, 52.0, 8.0), second))
 
     record(tmp_path, "2026-06-20T09:58Z", 200)
     earlier = [rows(tmp_path, f"SELECT * FROM {table}") for table in ("captures", "bearings")]
@@ -112,8 +113,13 @@ def hear(time, role, seconds, latency_s=0.3, error_s=0.0, pulse=False, dated=Tru
 
 
 @pytest.fixture
-def time():
-    return Timekeeper(SimClock(0.0, lambda: 0.0))
+def changes():
+    return []
+
+
+@pytest.fixture
+def time(changes):
+    return Timekeeper(SimClock(0.0, lambda: 0.0), changes.append)
 
 
 def test_one_wrong_date_and_undated_fixes_do_not_move_the_clock(time):
@@ -125,9 +131,9 @@ def test_one_wrong_date_and_undated_fixes_do_not_move_the_clock(time):
     assert time.utc_s() == pytest.approx(999.7)
 
 
-def test_fixes_that_queued_up_during_a_stall_do_not_step_the_clock(time):
+def test_fixes_that_queued_up_during_a_stall_do_not_step_the_clock(time, changes):
     hear(time, "outside", range(5))
-    time.listeners.append((changes := []).append)
+    changes.clear()
     for second in range(5, 15):
         time.hear("outside", Fix(utc_s=1000 + second, lat=1.0, lon=1.0), 14.3)
     hear(time, "outside", range(15, 20))

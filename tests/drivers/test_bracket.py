@@ -17,6 +17,8 @@ STILL_CLOCK = SimClock(0.0, lambda: 100.0)
 
 
 class LaggingCamera:
+    remedy = "Check it"
+
     def __init__(self, lag=7, loses=lambda count: False, stale=0, pixels=None, first_s=0.02):
         self.pipeline = deque([first_s] * (lag + 1))
         self.loses, self.stale, self.pixels, self.frames = loses, stale, pixels, 0

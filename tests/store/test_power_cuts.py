@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from recordings import rows
 
+from skyseam.base.messages import Capture
 from skyseam.services.store.catalogue import open_for_writing
 from skyseam.services.store.lock import FolderInUse
 from skyseam.services.store.records import NewCapture, Received, Run, Stamp
@@ -60,7 +61,7 @@ def writer_of(folder, token, boot_id="boot"):
 def capture(folder, run, number):
     stem = capture_stem(run, number, NOW.utc_s + 86_400 * number)
     files = [store_file(folder, f"{stem}-{band}.png", band, os.urandom(999)) for band in ("uv", "green")]
-    return NewCapture(NOW, {"number": number, "simulated": False, "cause": "slot"}, files, None)
+    return NewCapture(Capture(number, "slot", False, **vars(NOW)), files)
 
 
 @pytest.mark.parametrize("cut_at", range(26))

@@ -3,12 +3,12 @@
 from collections import deque
 from collections.abc import Iterable
 
-from skyseam.services.store.records import ClockCorrection, NewFile, Received, Record, Row
+from skyseam.base.messages import Stored
+from skyseam.services.store.records import ClockChange, NewFile, Received, Record
 
 MOST_NMEA_BYTES = 8 * 2**20  # for each receiver: about five hours
-MOST_STREAMED_ROWS = 10_000
+MOST_FREQUENT_ROWS = 10_000
 MOST_OTHER_RECORDS = 2_000  # a week of a station's slots
-STREAMED = ("bearings", "glare", "trail", "health")
 
 
 class Backlog:
@@ -17,11 +17,11 @@ class Backlog:
     def __init__(self) -> None:
         self.dropped = 0
         self._nmea: dict[str, tuple[bytearray, float]] = {}
-        self._events: dict[int, Row] = {}
-        self._streamed: deque[Record] = deque(maxlen=MOST_STREAMED_ROWS)
+        self._keyed: dict[tuple[str, object], Stored] = {}
+        self._frequent: deque[Record] = deque(maxlen=MOST_FREQUENT_ROWS)
         self._other: deque[Record] = deque(maxlen=MOST_OTHER_RECORDS)
         self._files: dict[str, NewFile] = {}
-        self._corrections: deque[ClockCorrection] = deque(maxlen=100)
+        self._corrections: deque[ClockChange] = deque(maxlen=100)
 
     def add(self, record: Record) -> None:
         match record:
@@ -32,25 +32,26 @@ class Backlog:
                     del held[:-MOST_NMEA_BYTES]
                     self.dropped += 1
                 self._nmea[role] = held, monotonic_s
-            case Row("events", _, values):
-                self._events[values["number"]] = record
-                if len(self._events) > MOST_OTHER_RECORDS:
-                    del self._events[next(iter(self._events))]
+            case Stored() if record.table.key:
+                self._keyed[record.table.name, getattr(record, record.table.key)] = record
+                if len(self._keyed) > MOST_OTHER_RECORDS:
+                    del self._keyed[next(iter(self._keyed))]
                     self.dropped += 1
             case NewFile(path):
                 self._files[path] = record
-            case ClockCorrection():
+            case ClockChange():
                 self._corrections.append(record)
             case _:
-                queue = self._streamed if isinstance(record, Row) and record.table in STREAMED else self._other
-                self.dropped += len(queue) == queue.maxlen
+                queue = self._frequent if isinstance(record, Stored) and record.table.is_frequent else self._other
+                if len(queue) == queue.maxlen:
+                    self.dropped += 1
                 queue.append(record)
 
     def take(self) -> list[Record]:
         """Everything, with clock corrections after the records that they correct."""
         records: list[Record] = [Received(role, bytes(data), at_s) for role, (data, at_s) in self._nmea.items()]
-        records += [*self._files.values(), *self._streamed, *self._other, *self._events.values(), *self._corrections]
-        for held in (self._nmea, self._files, self._streamed, self._other, self._events, self._corrections):
+        records += [*self._files.values(), *self._frequent, *self._other, *self._keyed.values(), *self._corrections]
+        for held in (self._nmea, self._files, self._frequent, self._other, self._keyed, self._corrections):
             held.clear()
         return records
 

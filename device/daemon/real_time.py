@@ -1,4 +1,4 @@
-"""The daemon as a system service: in real time, with signals, the control socket and systemd's watchdog."""
+"""The daemon in real time, with signals, the control socket and systemd's watchdog."""
 
 import asyncio
 import signal
@@ -12,13 +12,12 @@ from skyseam.device.config.locate import SYSTEM_DATA
 from skyseam.device.config.schema import Config
 from skyseam.device.daemon.core import Daemon
 from skyseam.device.daemon.memory import return_freed_images
-from skyseam.device.daemon.requests import Requests
-from skyseam.device.daemon.server import serve
+from skyseam.device.daemon.outputs.control_socket import control_socket
 from skyseam.drivers.notify import Notifier
 from skyseam.services.store.lock import FolderInUse
 
 
-async def run_service(config: Config) -> str:
+async def run_daemon(config: Config) -> str:
     """Until SIGTERM, Ctrl-C or the button. Returns how it ended."""
     folder, notifier = config.storage.data, Notifier()
     if control.answers(folder):  # the folder's lock says the same, but not while the disk is away
@@ -30,11 +29,9 @@ async def run_service(config: Config) -> str:
     daemon = Daemon(config, devices)
     for each in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(each, daemon.stop)
-    await daemon.start(patient=notifier.is_supervised)
+    await daemon.start(survives_bad_folder=notifier.is_supervised)
     supervisor = daemon.supervisor
-    supervisor.start(
-        "control", partial(serve, folder, Requests(daemon).answer, partial(daemon.events.clear, "control"))
-    )
+    control_socket(daemon.context)
     if notifier.watchdog_interval_s:
         supervisor.start("watchdog", partial(supervisor.feed_watchdog, notifier, notifier.watchdog_interval_s))
     notifier.ready()

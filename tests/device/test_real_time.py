@@ -18,10 +18,10 @@ from hung_camera import HungCamera
 from recordings import rows
 
 from skyseam.base.errors import DeviceFault
-from skyseam.device import control
+from skyseam.device import control, requests
 from skyseam.device.console.shell import Shell
-from skyseam.device.daemon import service
-from skyseam.device.daemon.camera_process import ProcessHost
+from skyseam.device.daemon import real_time
+from skyseam.device.daemon.inputs.camera_process import ProcessHost
 from skyseam.drivers.nmea_out import rmc
 
 SKYSEAM = Path(sys.executable).with_name("skyseam")
@@ -76,7 +76,7 @@ def serial_line():
 @pytest.fixture(scope="module")
 def unit(tmp_path_factory):
     with daemon(folder := tmp_path_factory.mktemp("unit"), "capture.interval_s=86400") as (process, wait):
-        wait(lambda: control.answers(folder) and control.ask(folder, "status")["separation_m"] is not None)
+        wait(lambda: control.answers(folder) and control.ask(folder, requests.GetStatus()).separation_m is not None)
         yield folder, process
 
 
@@ -112,10 +112,11 @@ def test_the_console_commands_reach_the_daemon(unit):
 
 def test_a_killed_camera_process_costs_no_capture(unit):
     folder, process = unit
-    control.ask(folder, "capture", PATIENCE_S)
+    control.ask(folder, requests.TakeCapture(), PATIENCE_S)
     for pid in children(process):
         os.kill(pid, signal.SIGKILL)
-    assert control.ask(folder, "capture", PATIENCE_S)["note"] == ""
+    assert control.ask(folder, requests.TakeCapture(), PATIENCE_S).note == ""
+    control.ask(folder, requests.Flush(), PATIENCE_S)
     assert {row["part"] for row in rows(folder, "SELECT * FROM events WHERE message LIKE '%died'")} == {"uv", "green"}
 
 
@@ -184,14 +185,14 @@ def test_under_systemd_such_a_folder_is_a_fault_that_the_console_can_show(tmp_pa
     (tmp_path / "file").touch()
     with daemon(folder := tmp_path / "file/data", "mode=flight") as (_, wait):
         wait(lambda: control.answers(folder))
-        assert str(tmp_path / "file") in control.ask(folder, "status")["problems"][0]["message"]
+        assert str(tmp_path / "file") in control.ask(folder, requests.GetStatus()).problems[0].message
         (tmp_path / "file").unlink()
-        wait(lambda: control.answers(folder) and not control.ask(folder, "status")["problems"])
+        wait(lambda: control.answers(folder) and not control.ask(folder, requests.GetStatus()).problems)
         assert rows(folder, "SELECT mode FROM runs") == [{"mode": "flight"}]
 
 
 def test_a_trial_on_the_simulator_cannot_spoil_the_installed_folder(tmp_path, cli, monkeypatch):
-    monkeypatch.setattr(service, "SYSTEM_DATA", tmp_path / "data")
+    monkeypatch.setattr(real_time, "SYSTEM_DATA", tmp_path / "data")
     assert "kept for real data" in cli.error("run", "--simulate", "--data", tmp_path / "data")
 
 
@@ -208,10 +209,10 @@ def test_a_call_that_hangs_is_ended_by_killing_its_process(monkeypatch):
 
     async def main():
         host = ProcessHost(HungCamera())
-        first = await host.call("pid", timeout_s=PATIENCE_S)
-        with pytest.raises(DeviceFault, match="hung"):
-            await host.call("hang", timeout_s=0.05)
-        second = await host.call("pid", timeout_s=PATIENCE_S)
+        first = await host.call(PATIENCE_S, HungCamera.pid)
+        with pytest.raises(DeviceFault, match=r"hung.*Kick it"):
+            await host.call(0.05, HungCamera.hang)
+        second = await host.call(PATIENCE_S, HungCamera.pid)
         await host.stop()
         return first, second
 

@@ -4,10 +4,13 @@ import asyncio
 import math
 
 from skyseam.base.errors import DeviceFault, describe
-from skyseam.device.daemon.captures import Capturer
+from skyseam.base.messages import Skip
 from skyseam.device.daemon.context import Context
-from skyseam.device.daemon.navigation import Navigation
+from skyseam.device.daemon.messages import PrepareCapture, RetestCameras
 from skyseam.device.daemon.supervisor import wait_for
+from skyseam.device.requests import TakeCapture
+from skyseam.device.state import NextSlot
+from skyseam.services.store.records import ClockChange
 from skyseam.services.store.slots import SUN_TOO_LOW
 
 LOOK_AT_CLOCK_S = 60.0
@@ -15,67 +18,55 @@ LATEST_START_S = 60.0
 CAPTURE_S = 600.0  # every step of a capture has its own, shorter deadline
 
 
-class Pause:
-    """It expires, and a restart ends it: a forgotten pause must not cost a month."""
-
-    def __init__(self, context: Context) -> None:
-        self._time, self._until_s = context.time, -math.inf
-
-    def set(self, seconds: float) -> None:
-        self._until_s = self._time.monotonic_s() + seconds
-
-    def left_s(self) -> float:
-        return max(self._until_s - self._time.monotonic_s(), 0.0)
-
-
 class Schedule:
-    def __init__(self, context: Context, capturer: Capturer, navigation: Navigation, pause: Pause) -> None:
-        self._context, self._capturer, self._navigation, self._pause = context, capturer, navigation, pause
-        self._interval_s = context.config.capture.interval_s
-        self._slot = math.ceil(context.time.utc_s() / self._interval_s)
+    def __init__(self, context: Context) -> None:
+        self._context, self._interval_s = context, context.config.capture.interval_s
+        self._set_slot(math.ceil(context.time.utc_s() / self._interval_s))
         self._last_slot: int | None = None
         self._clock_changed = asyncio.Event()
-        context.time.listeners.append(lambda change: self._start_over())
+        context.bus.subscribe(ClockChange, self._follow_clock)
+        context.supervisor.start("scheduler", self._run)
 
-    @property
-    def next_utc_s(self) -> float:
-        return self._slot * self._interval_s
+    def _set_slot(self, slot: int) -> None:
+        self._slot = slot
+        self._context.bus.publish(NextSlot(slot * self._interval_s))
 
-    async def run(self) -> None:
+    async def _run(self) -> None:
         context = self._context
         context.supervisor.expect("scheduler", CAPTURE_S)
-        await self._capturer.prepare()
+        await context.bus.ask(PrepareCapture())
         while True:
             context.supervisor.expect("scheduler", CAPTURE_S)
             context.events.clear("scheduler")
             context.time.follow_system()
-            if (early_s := self.next_utc_s - context.time.utc_s()) > 1e-3:
+            if (early_s := self._slot * self._interval_s - context.time.utc_s()) > 1e-3:
                 await wait_for(self._clock_changed, min(early_s, LOOK_AT_CLOCK_S))
                 continue
             due_s = context.time.monotonic_s() + early_s
-            self._last_slot, self._slot = self._slot, self._slot + 1
+            self._last_slot = self._slot
+            self._set_slot(self._slot + 1)
             try:
                 if reason := self._reason_to_skip(-early_s):
-                    context.record("skips", due_s, reason=reason)
-                    await self._capturer.retest()
+                    context.publish(Skip(reason), due_s)
+                    await context.bus.ask(RetestCameras())
                 else:
-                    await self._capturer.capture("slot")
+                    await context.bus.ask(TakeCapture("slot"))
             except DeviceFault as fault:
-                context.record("skips", due_s, reason=fault.cause)
+                context.publish(Skip(fault.cause), due_s)
             except Exception as error:
-                context.record("skips", due_s, reason=describe(error))
+                context.publish(Skip(describe(error)), due_s)
                 raise
 
-    def _start_over(self) -> None:
+    def _follow_clock(self, change: ClockChange) -> None:
         slot = math.ceil(self._context.time.utc_s() / self._interval_s)
         if slot != self._slot + 1:  # a small step over a mark leaves that slot to be taken late, or counted as missed
-            self._slot = slot + (slot == self._last_slot)
+            self._set_slot(slot + 1 if slot == self._last_slot else slot)
         self._clock_changed.set()
 
     def _reason_to_skip(self, late_s: float) -> str | None:
-        if self._pause.left_s():
+        if self._context.paused_s():
             return "paused"
-        sun_deg = self._navigation.sun_elevation_deg(late_s)  # if it is unknown, record
+        sun_deg = self._context.place.sun_elevation_deg(late_s)  # if it is unknown, record
         if sun_deg is not None and sun_deg < self._context.config.capture.min_sun_elevation_deg:
             return SUN_TOO_LOW
         if late_s > min(self._interval_s / 2, LATEST_START_S):

@@ -2,37 +2,47 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
-from dataclasses import asdict
-from typing import Any
 
 from skyseam.base.errors import DeviceFault
+from skyseam.base.fix import Fix
+from skyseam.device.assembly import ReceiverLine
 from skyseam.device.daemon.context import Context
-from skyseam.drivers.nmea import Decoder, Fix
-from skyseam.drivers.protocols import Link
+from skyseam.device.daemon.messages import FixHeard
+from skyseam.device.requests import Restart
+from skyseam.device.state import ReceiverState
+from skyseam.drivers.nmea import Decoder
 from skyseam.services.store.records import Received
 
-USUAL_BAUDS = (9600, 4800, 38_400, 115_200, 57_600, 19_200)
 HUNT_S = 2.5  # of bytes with no sentence in them, before the next rate is tried; a handheld sends every 2 s
 SILENCES_BEFORE_REOPENING = 5  # a USB adapter can wedge without an error
 NO_FIX_S = 120.0
 TAIL_BYTES = 1200
 
 
+def receivers(context: Context) -> None:
+    for role, line in context.devices.receivers.items():
+        Receiver(context, role, line)
+
+
 class Receiver:
-    def __init__(self, context: Context, role: str, link: Link, on_fix: Callable[[str, Fix, float], None]) -> None:
-        self._context, self._role, self._link, self._on_fix = context, role, link, on_fix
-        self._settings = getattr(context.config.gps, role)
-        hunted = USUAL_BAUDS if self._settings.driver in ("serial", "sim") else ()
-        self._bauds = deque(dict.fromkeys((self._settings.baud, *hunted)))
+    def __init__(self, context: Context, role: str, line: ReceiverLine) -> None:
+        self._context, self._role, self._link, self._port = context, role, line.link, line.port
+        self._silence_s, self._bauds = context.config.gps[role].silence_s, deque(line.bauds)
         self._decoder = Decoder()
         self._tail = bytearray()
         self._good = self._bad = 0
         self._is_garbled = False
         self._last_fix: tuple[Fix, float] | None = None
         self._no_fix_since_s = self._last_sentence_s = context.time.monotonic_s()
+        self._publish_state()
+        context.bus.answer(Restart, self._restart, role)
+        context.supervisor.start(role, self._run)
 
-    async def run(self) -> None:
+    async def _restart(self, request: Restart) -> None:
+        self._context.events.note("console", f"restarted {self._role}")
+        await self._context.supervisor.restart(self._role)
+
+    async def _run(self) -> None:
         try:
             misses = 0
             while misses < len(self._bauds):
@@ -44,24 +54,18 @@ class Receiver:
             raise DeviceFault("it sends bytes that are not NMEA at any usual baud rate", remedy)
         finally:
             self._link.close()
+            self._last_fix = None
+            self._publish_state()
 
-    def state(self) -> dict[str, Any]:
-        now_s, fix = self._context.time.monotonic_s(), None
-        if self._last_fix and now_s - self._last_fix[1] < self._settings.silence_s:
-            fix = asdict(self._last_fix[0])
-        return {
-            "port": self._settings.port if self._settings.driver != "sim" else "simulated",
-            "baud": self._bauds[0],
-            "fix": fix,
-            "satellites": self._decoder.reception.satellites,
-            "good_sentences": self._good,
-            "bad_sentences": self._bad,
-            "tail": self._tail.decode("latin-1"),
-        }
+    def _publish_state(self) -> None:
+        fix, arrived_s = self._last_fix or (None, 0.0)
+        fresh = fix if self._context.time.monotonic_s() - arrived_s < self._silence_s else None
+        reception = (self._decoder.reception.satellites, self._good, self._bad, self._tail.decode("latin-1"))
+        self._context.bus.publish(ReceiverState(self._role, self._port, self._bauds[0], fresh, *reception))
 
     async def _listen(self) -> bool:
         """At one baud rate, until the bytes stop making sense. Returns whether they ever did."""
-        time, silence_s = self._context.time, self._settings.silence_s
+        time, silence_s = self._context.time, self._silence_s
         self._decoder = Decoder(time.utc_s())
         nonsense_since_s, silences = None, 0
         while silences < SILENCES_BEFORE_REOPENING:
@@ -76,6 +80,7 @@ class Receiver:
                     return False
                 nonsense_since_s, silences = None, silences + 1
                 self._context.events.hold(self._role, *_SILENT)
+                self._publish_state()
                 continue
             silences, now_s = 0, time.monotonic_s()
             if self._take(data, now_s):
@@ -97,24 +102,25 @@ class Receiver:
         self._tail = (self._tail + data)[-TAIL_BYTES:]
         self._is_garbled &= not made_sense
         if not self._is_garbled:  # or a month of noise would fill the card
-            self._context.recorder.add(Received(self._role, data, arrived_s))
+            self._context.bus.publish(Received(self._role, data, arrived_s))
         for fix in fixes:
             self._last_fix, self._no_fix_since_s = (fix, arrived_s), arrived_s
-            self._on_fix(self._role, fix, arrived_s)
+            self._context.bus.publish(FixHeard(self._role, fix, arrived_s))
         if made_sense:
             self._judge(arrived_s)
+        self._publish_state()
         return made_sense
 
     def _judge(self, now_s: float) -> None:
         events, reception = self._context.events, self._decoder.reception
-        if now_s - self._last_sentence_s > self._settings.silence_s:  # it has just come back, and may need a while
+        if now_s - self._last_sentence_s > self._silence_s:  # it has just come back, and may need a while
             self._no_fix_since_s = now_s
         self._last_sentence_s = now_s
         if reception.demo_mode:
             events.hold(
                 self._role, "it is in demo mode, so its positions are not real", "Turn demo mode off in its menu"
             )
-        elif now_s - self._no_fix_since_s > max(NO_FIX_S, self._settings.silence_s):  # whatever it claims
+        elif now_s - self._no_fix_since_s > max(NO_FIX_S, self._silence_s):  # whatever it claims
             events.hold(self._role, "it has no fix", "Give its antenna a clear view of the sky, and a few minutes")
         else:
             events.clear(self._role)

@@ -3,29 +3,27 @@
 import asyncio
 import errno
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import get_args
 
 from skyseam.base.errors import DeviceFault, SkyseamError, describe
-from skyseam.device.config.schema import Storage
-from skyseam.device.daemon.backlog import Backlog
-from skyseam.device.daemon.events import Events
-from skyseam.device.daemon.supervisor import Backoff, Supervisor, wait_for
-from skyseam.device.daemon.timekeeper import Timekeeper
-from skyseam.drivers.protocols import Disk, Result
+from skyseam.device.daemon.context import Context
+from skyseam.device.daemon.messages import StoreImages
+from skyseam.device.daemon.outputs.backlog import Backlog
+from skyseam.device.daemon.supervisor import Backoff, wait_for
+from skyseam.device.requests import Flush
 from skyseam.services.store.lock import FolderInUse
 from skyseam.services.store.nmea_log import NmeaLogs
-from skyseam.services.store.records import NewFile, Record, Run
+from skyseam.services.store.records import NewFile, Record
 from skyseam.services.store.stored import StoredFile, store_file
-from skyseam.services.store.writer import StoreWriter, is_damage
+from skyseam.services.store.writer import DISK_ERRORS, StoreWriter, is_damage
 
 GATHER_S = 0.7  # with the write itself, well within the 2 s of fixes that a power cut may cost
 SLOW_S = 5.0
 STUCK_S = 300.0
-DISK_ERRORS = (OSError, sqlite3.DatabaseError, SkyseamError)
+REFUSAL_SHOWN_S = 3600.0
 CHECK_DISK = "Free some space, or check the disk and its cable. Recording resumes by itself"
 PASSING = (errno.ENOSPC, errno.EROFS, errno.EIO, errno.EDQUOT)
 REMEDIES = {
@@ -34,57 +32,49 @@ REMEDIES = {
 }
 
 
-@dataclass(frozen=True)
-class ImageFile:
-    path: str
-    kind: str
-    data: bytes
-    details: dict[str, Any] = field(default_factory=dict)
-
-
 class Recorder:
-    def __init__(
-        self, storage: Storage, run: Run, disk: Disk, time: Timekeeper, simulated_cameras: bool | None
-    ) -> None:
-        self.run, self.folder, self.simulated_cameras = run, storage.data, simulated_cameras
-        self.events = Events(time, self.add)
-        self._storage, self._disk, self._time = storage, disk, time
-        self._started_s = time.monotonic_s()
-        self._backlog, self._logs = Backlog(), NmeaLogs(storage.data, run.token)
+    def __init__(self, context: Context) -> None:
+        self._context, self._events, self._time = context, context.events, context.time
+        self._storage, self._folder, self._disk = (
+            context.config.storage,
+            context.config.storage.data,
+            context.devices.disk,
+        )
+        self._started_s, self._refused_s = self._time.monotonic_s(), 0.0
+        self._backlog, self._logs = Backlog(), NmeaLogs(self._folder, context.run.token)
         self._writer: StoreWriter | None = None
-        self._calibration: NewFile | None = None
         self._ending: str | None = None
         self._suspect = self._images_fail = False
-        self._turn, self._has_news, self._retry = asyncio.Lock(), asyncio.Event(), asyncio.Event()
+        self._lock, self._has_news, self._retry = asyncio.Lock(), asyncio.Event(), asyncio.Event()
+        for kind in get_args(Record):
+            context.bus.subscribe(kind, self._add)
+        context.bus.answer(StoreImages, lambda request: self._store_images(request.images))
+        context.bus.answer(Flush, lambda request: self.flush())
 
-    def add(self, record: Record) -> None:
-        self._backlog.add(record)
-        self._has_news.set()
-
-    def keep_calibration(self, file: NewFile) -> None:
-        """It is stored again whenever the folder is opened, since that may by then be a new one."""
-        self._calibration = file
-        self.add(file)
-
-    async def open(self, patient: bool) -> None:
-        """Raises what waiting is unlikely to mend, such as a wrong path or no permission, unless `patient`."""
+    async def start(self, survives_bad_folder: bool) -> None:
+        """Raises on an error that a retry will not fix, such as a bad path, unless it `survives_bad_folder`."""
         try:
             await self._open_writer()
         except DISK_ERRORS as error:
             may_pass = isinstance(error, DeviceFault | sqlite3.OperationalError) or _errno(error) in PASSING
-            if isinstance(error, FolderInUse) or not (may_pass or patient):
+            if isinstance(error, FolderInUse) or not (may_pass or survives_bad_folder):
                 raise
             self._report_failure(error)
+        self._context.supervisor.start("recorder", self._keep_writing)
 
-    async def keep_writing(self, supervisor: Supervisor) -> None:
-        backoff = Backoff()
+    def _add(self, record: Record) -> None:
+        self._backlog.add(record)
+        self._has_news.set()
+
+    async def _keep_writing(self) -> None:
+        supervisor, backoff = self._context.supervisor, Backoff()
         while True:
             await self._has_news.wait()
             await asyncio.sleep(GATHER_S)
             supervisor.expect("recorder", STUCK_S)
             written = await self.flush()
             supervisor.rest("recorder")
-            self.events.clear("recorder")
+            self._events.clear("recorder")
             if written:
                 backoff.worked()
             else:
@@ -94,13 +84,13 @@ class Recorder:
         """Whether all that was added is now on the disk. The write is finished even if the caller is cancelled."""
         return await asyncio.shield(self._flush())
 
-    async def store_images(self, images: Sequence[ImageFile]) -> list[StoredFile]:
+    async def _store_images(self, images: Sequence[NewFile]) -> list[StoredFile]:
         """Beside the flushing of fixes, which must not wait for this. Raises `DeviceFault` if they cannot be kept."""
         try:
             if self._writer is None:
                 await self.flush()
             if self._writer is None:
-                raise DeviceFault(self.events.open["disk"].message)
+                raise DeviceFault(self._events.open["disk"].message)
             await self._make_room(self._writer, sum(len(image.data) for image in images))
             files = await self._disk.perform(partial(self._write_images, images))
         except (OSError, sqlite3.DatabaseError) as error:
@@ -110,16 +100,13 @@ class Recorder:
         self._images_fail = False
         return files
 
-    async def read(self, work: Callable[[], Result]) -> Result:
-        return await self._disk.perform(work)
-
     async def close(self, ending: str) -> None:
         self._ending = ending  # also for any write after this, by a request that was under way
         await self.flush()
         await self.release()
 
     async def _flush(self) -> bool:
-        async with self._turn:
+        async with self._lock:
             began_s = self._time.monotonic_s()
             records: list[Record] = []
             try:
@@ -140,27 +127,32 @@ class Recorder:
     def _report_failure(self, error: Exception) -> None:
         if isinstance(error, DISK_ERRORS):
             remedy = REMEDIES.get(_errno(error), CHECK_DISK)
-            self.events.failure("disk", error, "" if isinstance(error, SkyseamError) else remedy)
+            self._events.failure("disk", error, "" if isinstance(error, SkyseamError) else remedy)
         else:
-            self.events.failure("disk", error)
+            self._events.failure("disk", error)
 
     def _report(self, writer: StoreWriter, took_s: float) -> None:
         if took_s > SLOW_S:
-            self.events.hold("disk", f"the disk is slow: a write took {took_s:.0f} s", "If it lasts, replace the card")
+            self._events.hold("disk", f"the disk is slow: a write took {took_s:.0f} s", "If it lasts, replace the card")
         elif not self._images_fail:
-            self.events.clear("disk")
+            self._events.clear("disk")
         refused, writer.refused = writer.refused, None
         if refused:
-            self.events.fault("catalogue", refused, "Send the console's bundle to the maintainers")
-        else:
-            self.events.clear("catalogue")
+            self._events.fault("catalogue", refused, "Send the console's bundle to the maintainers")
+            self._refused_s = self._time.monotonic_s()
+        elif self._time.monotonic_s() - self._refused_s > REFUSAL_SHOWN_S:
+            self._events.clear("catalogue")
         if self._backlog.dropped:
-            self.events.note("disk", f"{self._backlog.dropped} of the oldest records were lost while the disk was away")
+            self._events.note(
+                "disk", f"{self._backlog.dropped} of the oldest records were lost while the disk was away"
+            )
             self._backlog.dropped = 0
 
     async def _open_writer(self) -> StoreWriter:
         started = self._time.stamp(self._started_s)
-        opening = partial(StoreWriter, self.folder, self.run, started, self.simulated_cameras)
+        opening = partial(
+            StoreWriter, self._folder, self._context.run, started, self._context.devices.simulated_cameras
+        )
         try:
             self._writer = writer = await self._disk.perform(partial(opening, self._suspect, self._logs))
         except sqlite3.DatabaseError as error:
@@ -170,11 +162,11 @@ class Recorder:
             return await self._open_writer()
         self._suspect = False
         for note in writer.notes:
-            self.events.note("daemon", note)
+            self._events.note("daemon", note)
         if writer.last_offset_s is not None:
             self._time.inherit(writer.last_offset_s)
-        if self._calibration:
-            self.add(self._calibration)
+        if calibration := self._context.bus.latest(NewFile):  # the folder may by now be a new one
+            self._add(calibration)
         return writer
 
     async def release(self) -> None:
@@ -193,17 +185,17 @@ class Recorder:
             short = await self._disk.perform(short_bytes)
         if short > 0:
             remedy = "Skylines and bearings go on. Collect the data and free some space"
-            self.events.hold("space", "the disk is nearly full, so images are not kept", remedy)
+            self._events.hold("space", "the disk is nearly full, so images are not kept", remedy)
             raise DeviceFault("the disk is nearly full")
-        self.events.clear("space")
+        self._events.clear("space")
 
-    def _write_images(self, images: Sequence[ImageFile]) -> list[StoredFile]:
+    def _write_images(self, images: Sequence[NewFile]) -> list[StoredFile]:
         try:
-            return [store_file(self.folder, each.path, each.kind, each.data, each.details) for each in images]
+            return [store_file(self._folder, each.path, each.kind, each.data, each.details) for each in images]
         except OSError:
             for each in images:
                 with suppress(OSError):
-                    (self.folder / each.path).unlink()
+                    (self._folder / each.path).unlink()
             raise
 
 

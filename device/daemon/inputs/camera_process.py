@@ -5,46 +5,56 @@ import pickle
 import socket
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Protocol
+from functools import partial
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast
 
 from skyseam.base.errors import DeviceFault
-from skyseam.device.daemon import camera_child
+from skyseam.device.daemon.inputs import camera_child
+from skyseam.device.daemon.inputs.camera_workers import CameraWorker
+from skyseam.drivers.protocols import Result
+
+Worker = TypeVar("Worker", bound=CameraWorker, covariant=True)
+Given = ParamSpec("Given")
 
 
-class Worker(Protocol):
-    def close(self) -> None: ...
-
-
-class Host(Protocol):
+class Host(Protocol[Worker]):
     """Where a worker's methods run."""
 
-    async def call(self, method: str, *arguments: Any, timeout_s: float) -> Any: ...
+    async def call(
+        self,
+        timeout_s: float,
+        method: Callable[Concatenate[Worker, Given], Result],
+        /,
+        *given: Given.args,
+        **named: Given.kwargs,
+    ) -> Result: ...
 
     async def stop(self) -> None:
         """The next call starts afresh."""
 
 
-class InlineHost:
-    """For fast time, where nothing can hang."""
+class InlineHost(Generic[Worker]):
+    """For simulated time, where nothing can hang."""
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
 
-    async def call(self, method: str, *arguments: Any, timeout_s: float) -> Any:
-        return getattr(self._worker, method)(*arguments)
+    async def call(self, timeout_s: float, method: Callable[..., Result], /, *given: Any, **named: Any) -> Result:
+        return method(self._worker, *given, **named)
 
     async def stop(self) -> None:
         self._worker.close()
 
 
-class ProcessHost:
+class ProcessHost(Generic[Worker]):
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._child: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
-    async def call(self, method: str, *arguments: Any, timeout_s: float) -> Any:
-        messages: list[Any] = [(method, arguments)]
+    async def call(self, timeout_s: float, method: Callable[..., Result], /, *given: Any, **named: Any) -> Result:
+        messages: list[Any] = [(partial(method, **named), given)]
         if self._child is None:
             self._child, messages = await asyncio.to_thread(_spawn), [self._worker, *messages]
         process, line = self._child
@@ -55,14 +65,14 @@ class ProcessHost:
             process.kill()  # also when cancelled: its answer would be taken for the next call's
             await self.stop()
             if isinstance(error, TimeoutError):
-                remedy = "It was restarted. If this repeats, power off and reseat its ribbon cable"
+                remedy = f"It was restarted. {self._worker.camera.remedy}"
                 raise DeviceFault(f"the camera hung for {timeout_s:.0f} s", remedy) from None
             if isinstance(error, OSError | EOFError | pickle.UnpicklingError):
                 raise DeviceFault("the camera's process died", "It was restarted. Check the free memory") from error
             raise
         if not succeeded:
             raise value
-        return value
+        return cast(Result, value)
 
     async def stop(self) -> None:
         child, self._child = self._child, None

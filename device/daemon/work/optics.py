@@ -6,16 +6,18 @@ from contextlib import suppress
 from functools import partial
 
 from skyseam.base.errors import InputError, describe
-from skyseam.device.daemon.camera_workers import Shot
 from skyseam.device.daemon.context import Context
-from skyseam.device.daemon.recorder import DISK_ERRORS
+from skyseam.device.daemon.inputs.camera_workers import Shot
+from skyseam.device.state import CalibrationState
 from skyseam.drivers.protocols import SensorInfo
 from skyseam.services.optics.automatic import self_calibrate
 from skyseam.services.optics.calibration import Calibration
 from skyseam.services.optics.panorama import Panorama
 from skyseam.services.optics.unwrap import Unwrapper
-from skyseam.services.store.reader import DataFolder, calibration_kind, calibration_path
+from skyseam.services.recording import DataFolder
 from skyseam.services.store.records import NewFile
+from skyseam.services.store.stored import calibration_kind, calibration_path
+from skyseam.services.store.writer import DISK_ERRORS
 
 RETRY_S = 60.0  # between tries at self-calibration, which takes a Pi some seconds
 
@@ -36,25 +38,31 @@ class Optics:
             situation = await asyncio.to_thread(self._file_version), dict(self._sensors)
             if situation != self._loaded_for:
                 if situation[0] is None and self._given.id != Calibration().id:
-                    await self._context.recorder.read(self._file_version)  # raises if it has gone with its disk
+                    await self._context.devices.disk.perform(self._file_version)  # raises if it has gone with its disk
                 given = await self._load_given(exists=situation[0] is not None)
                 if given.id != self._given.id or not self._fits(self.calibration):
                     self.calibration = self._given = given
                 if self.calibration is self._given:
-                    self.calibration = await self._context.recorder.read(self._found_earlier)
+                    self.calibration = await self._context.devices.disk.perform(self._found_earlier)
                 self._loaded_for = situation
+        self._publish_state()
 
     async def panorama(self, uv: Shot, green: Shot | None) -> Panorama | None:
         """None until the mirror has been found."""
         await self._complete(uv, green)
+        self._publish_state()
         if self.calibration.mirror is None:
             return None
         if self._unwrapper is None or self._unwrapper.calibration.id != self.calibration.id:
             self._unwrapper = await asyncio.to_thread(Unwrapper, self.calibration)
             data = await asyncio.to_thread(self.calibration.to_bytes)
             kind = calibration_kind(self._given.id)
-            self._context.recorder.keep_calibration(NewFile(calibration_path(self.calibration.id), kind, data))
+            self._context.bus.publish(NewFile(calibration_path(self.calibration.id), kind, data))
         return await asyncio.to_thread(self._unwrapper, uv.hdr, green.hdr if green else None)
+
+    def _publish_state(self) -> None:
+        used = self.calibration
+        self._context.bus.publish(CalibrationState(used.id if used.mirror else None, used.north_known))
 
     def _file_version(self) -> int | None:
         return self._file.stat().st_mtime_ns if self._file.exists() else None
@@ -75,7 +83,7 @@ class Optics:
 
     def _found_earlier(self) -> Calibration:
         """So that azimuths stay the same across restarts."""
-        with suppress(InputError), DataFolder(self._context.recorder.folder) as folder:
+        with suppress(InputError), DataFolder(self._context.config.storage.data) as folder:
             if (earlier := folder.last_calibration(self._given.id)) and self._fits(earlier):
                 return earlier
         return self._given

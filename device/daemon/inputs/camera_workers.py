@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skyseam.base.errors import DeviceFault
+from skyseam.base.messages import Steering
+from skyseam.device.requests import BracketStep, BracketTest
 from skyseam.drivers.bracket import frame_timeout_s, take_bracket
 from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
 from skyseam.services.hdr import Hdr, SensorCalibration, fuse_bracket
@@ -32,31 +34,36 @@ class Shot:
 
 class CameraWorker:
     def __init__(self, camera: Camera, clock: Clock) -> None:
-        self._camera, self._clock = camera, clock
+        self.camera, self._clock = camera, clock
 
     def open(self) -> SensorInfo:
-        self._sensor = self._camera.open()
+        self._sensor = self.camera.open()
+        self._forget()
         return self._sensor
 
     def close(self) -> None:
-        self._camera.close()
+        self.camera.close()
 
-    def test(self, exposures_s: Sequence[float]) -> dict[str, Any]:
+    def test(self, exposures_s: Sequence[float]) -> BracketTest:
         """A bracket, as figures for a technician."""
         white, steps = self._sensor.white_level, []
-        for frame in take_bracket(self._camera, self._sensor, exposures_s, self._clock):
+        for frame in take_bracket(self.camera, self._sensor, exposures_s, self._clock):
             level = np.clip((frame.pixels[::4, ::4] - frame.black_level) / (white - frame.black_level), 0, 1)
             shares = np.histogram(level, HISTOGRAM_BINS, (0, 1))[0] / level.size
-            steps.append({"actual_s": frame.exposure_s, "mean": float(level.mean()), "histogram": shares.tolist()})
-        steps.sort(key=lambda step: step["actual_s"])
-        paired = [{"asked_s": asked_s, **step} for asked_s, step in zip(sorted(exposures_s), steps, strict=True)]
-        return {"sensor": vars(self._sensor), "steps": paired}
+            steps.append((frame.exposure_s, float(level.mean()), shares.tolist()))
+        paired = zip(sorted(exposures_s), sorted(steps), strict=True)
+        return BracketTest(self._sensor, [BracketStep(asked_s, *step) for asked_s, step in paired])
+
+    def _forget(self) -> None:
+        """Drop what belongs to the time before the camera was opened."""
 
 
 class SkyWorker(CameraWorker):
     def __init__(self, camera: Camera, clock: Clock, band: str, mono: bool) -> None:
         super().__init__(camera, clock)
         self._band, self._mono = band, mono
+
+    def _forget(self) -> None:
         self._calibration: SensorCalibration | None = None
 
     def use(self, calibration: SensorCalibration | None) -> None:
@@ -67,11 +74,12 @@ class SkyWorker(CameraWorker):
         reported_s, started_s, full_rates = [], [], []
 
         def frames() -> Iterator[Frame]:
-            for frame in take_bracket(self._camera, self._sensor, exposures_s, self._clock):
+            for frame in take_bracket(self.camera, self._sensor, exposures_s, self._clock):
                 reported_s.append(frame.exposure_s)
                 started_s.append(frame.started_s)
                 full_rates.append((self._sensor.white_level - frame.black_level) / (frame.exposure_s * frame.gain))
-                raw.extend([frame] * keep_raw)
+                if keep_raw:
+                    raw.append(frame)
                 yield frame
 
         hdr = fuse_bracket(frames(), self._sensor, self._calibration, self._band, self._mono)
@@ -82,13 +90,11 @@ class TrailWorker(CameraWorker):
     def __init__(self, camera: Camera, clock: Clock, view: "View") -> None:
         super().__init__(camera, clock)
         self._view = view
+
+    def _forget(self) -> None:
         self._tracker: TrailTracker | None = None
 
-    def open(self) -> SensorInfo:
-        self._tracker = None  # what it followed before a restart is long gone
-        return super().open()
-
-    def look(self) -> dict[str, Any]:
+    def look(self) -> Steering:
         """Track the newest frame. Those that queued up behind the last one are dropped."""
         from skyseam.services.trail.live import develop, next_exposure_s
         from skyseam.services.trail.tracker import TrailTracker
@@ -96,10 +102,12 @@ class TrailWorker(CameraWorker):
         self._tracker = self._tracker or TrailTracker(self._view)
         asked_s = self._clock.monotonic_s()
         for dropped in range(MOST_DROPPED_FRAMES):
-            frame = self._camera.next_frame(frame_timeout_s(STALE_FRAME_S))
+            frame = self.camera.next_frame(frame_timeout_s(STALE_FRAME_S))
             if frame.started_s + frame.exposure_s > asked_s - STALE_FRAME_S:
-                self._camera.request(next_exposure_s(frame, self._sensor))
+                self.camera.request(next_exposure_s(frame, self._sensor))
                 trail = self._tracker.update(develop(frame, self._sensor))
-                steering = {"steering_deg": trail.steering_deg, "confidence": trail.confidence}
-                return {**steering, "branches": len(trail.branches), "dropped": dropped, "monotonic_s": frame.started_s}
-        raise DeviceFault("the camera gives only old frames", "Power off and reseat its ribbon cable")
+                branches = len(trail.branches)
+                return Steering(
+                    trail.steering_deg, trail.confidence, branches, None, dropped, monotonic_s=frame.started_s
+                )
+        raise DeviceFault("the camera gives only old frames", self.camera.remedy)

@@ -4,6 +4,7 @@ import pickle
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -34,9 +35,9 @@ def serve(descriptor: int) -> None:
             worker.close()
 
 
-def _outcome(worker: object, method: str, arguments: tuple[Any, ...]) -> tuple[bool, Any]:
+def _outcome(worker: object, method: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[bool, Any]:
     try:
-        return True, getattr(worker, method)(*arguments)
+        return True, method(worker, *arguments)
     except Exception as error:
         return False, error if isinstance(error, SkyseamError) else DeviceFault(describe(error), "It was restarted")
 

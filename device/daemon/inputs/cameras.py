@@ -1,0 +1,126 @@
+"""A camera as the daemon sees it: opened when needed, restarted after a fault, never waited on for long."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Generic
+
+from skyseam.base.devices import SensorInfo
+from skyseam.base.errors import DeviceFault, describe
+from skyseam.base.messages import Steering
+from skyseam.device.config.schema import SkyCamera
+from skyseam.device.daemon.context import Context
+from skyseam.device.daemon.inputs.camera_process import Host, InlineHost, ProcessHost, Worker
+from skyseam.device.daemon.inputs.camera_workers import CameraWorker, Shot, SkyWorker, TrailWorker
+from skyseam.device.daemon.messages import Look, OpenCamera, Shoot
+from skyseam.device.daemon.supervisor import Backoff
+from skyseam.device.requests import BracketTest, CheckCamera, Restart
+from skyseam.device.state import CameraState
+from skyseam.drivers.protocols import Result
+
+OPEN_S = 30.0  # a Pi takes several seconds just to import picamera2
+CALL_S = 15.0
+FRAMES_A_STEP = 6  # at worst, with lag and resubmitted steps
+
+
+def cameras(context: Context) -> None:
+    for name, camera in context.devices.cameras.items():
+        if isinstance(settings := context.config.cameras[name], SkyCamera):
+            SkyCameraPart(context, name, SkyWorker(camera, context.devices.clock, name, settings.mono))
+        else:
+            from skyseam.services.trail.result import View
+
+            view = View(settings.hfov_deg, settings.depression_deg, settings.height_m)
+            ForwardCameraPart(context, name, TrailWorker(camera, context.devices.clock, view))
+
+
+class CameraPart(Generic[Worker]):
+    def __init__(self, context: Context, name: str, worker: Worker) -> None:
+        self._context, self._name = context, name
+        self._host: Host[Worker] = ProcessHost(worker) if context.devices.isolates_cameras else InlineHost(worker)
+        self._exposures_s = [milliseconds / 1e3 for milliseconds in context.mode.cameras[name]]
+        self._bracket_s = CALL_S + FRAMES_A_STEP * len(self._exposures_s) * max(self._exposures_s)
+        self._lock, self._backoff = asyncio.Lock(), Backoff()
+        self._retry_at_s = -math.inf
+        self._set_sensor(None)
+        context.bus.answer(OpenCamera, self._open, name)
+        context.bus.answer(CheckCamera, self._check, name)
+        context.bus.answer(Restart, self._restart, name)
+        context.supervisor.closers.append(self._close)
+
+    async def _open(self, request: OpenCamera) -> None:
+        with suppress(DeviceFault):
+            await self._once_open(lambda: asyncio.sleep(0), proves_it_works=False)
+
+    async def _check(self, request: CheckCamera) -> BracketTest:
+        return await self._once_open(lambda: self._host.call(self._bracket_s, CameraWorker.test, self._exposures_s))
+
+    async def _restart(self, request: Restart) -> None:
+        self._context.events.note("console", f"restarted {self._name}")
+        await self._close()
+        self._retry_at_s = -math.inf
+        await self._check(CheckCamera(self._name))  # only a bracket shows that it is cured, and clears its fault
+
+    async def _once_open(self, work: Callable[[], Awaitable[Result]], proves_it_works: bool = True) -> Result:
+        """Raises only `DeviceFault`, which has been recorded. A camera that had been working gets a second try."""
+        async with self._lock:
+            events, time = self._context.events, self._context.time
+            fault = events.open.get(self._name)
+            if fault and self._sensor is None and time.monotonic_s() < self._retry_at_s:
+                raise DeviceFault(fault.message, fault.remedy)
+            tries = 1 if fault or self._sensor is None else 2
+            while True:
+                try:
+                    if self._sensor is None:
+                        self._set_sensor(await self._host.call(OPEN_S, CameraWorker.open))
+                    result = await work()
+                    break
+                except asyncio.CancelledError:
+                    self._set_sensor(None)
+                    raise
+                except Exception as error:
+                    events.failure(self._name, error)
+                    self._set_sensor(None)
+                    await self._host.stop()
+                    if not (tries := tries - 1):
+                        self._retry_at_s = time.monotonic_s() + self._backoff.failed()
+                        raise error if isinstance(error, DeviceFault) else DeviceFault(describe(error)) from None
+            if proves_it_works:
+                self._backoff.worked()
+                events.clear(self._name)
+            return result
+
+    async def _close(self) -> None:
+        async with self._lock:
+            self._set_sensor(None)
+            await self._host.stop()
+
+    def _set_sensor(self, sensor: SensorInfo | None) -> None:
+        self._sensor = sensor
+        self._sent_calibration: object = None  # a worker that has just started holds none
+        self._context.bus.publish(CameraState(self._name, sensor))
+
+
+class SkyCameraPart(CameraPart[SkyWorker]):
+    def __init__(self, context: Context, name: str, worker: SkyWorker) -> None:
+        super().__init__(context, name, worker)
+        context.bus.answer(Shoot, self._shoot, name)
+
+    async def _shoot(self, request: Shoot) -> Shot:
+        async def shoot() -> Shot:
+            if self._sent_calibration is not request.calibration:  # it is large, so it crosses only once
+                await self._host.call(CALL_S, SkyWorker.use, request.calibration)
+                self._sent_calibration = request.calibration
+            return await self._host.call(self._bracket_s, SkyWorker.shoot, self._exposures_s, request.keep_raw)
+
+        return await self._once_open(shoot)
+
+
+class ForwardCameraPart(CameraPart[TrailWorker]):
+    def __init__(self, context: Context, name: str, worker: TrailWorker) -> None:
+        super().__init__(context, name, worker)
+        context.bus.answer(Look, self._look, name)
+
+    async def _look(self, request: Look) -> Steering:
+        return await self._once_open(lambda: self._host.call(CALL_S, TrailWorker.look))

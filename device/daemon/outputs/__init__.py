@@ -1,0 +1,1 @@
+"""The parts that take messages out of the daemon."""

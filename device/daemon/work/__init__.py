@@ -1,0 +1,1 @@
+"""The parts that turn messages into other messages."""
