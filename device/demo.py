@@ -20,9 +20,9 @@ from skyseam.services.bearing.rows import Bearings
 from skyseam.services.bearing.sources import folder_tracks
 from skyseam.services.files.figures import save_figure
 from skyseam.services.files.images import write_image
+from skyseam.services.recording import DataFolder
 from skyseam.services.skyline.find import CONFIDENT, Skyline
 from skyseam.services.skyline.picture import draw_skyline
-from skyseam.services.store.reader import DataFolder
 
 NOON_UTC_S = datetime(2026, 8, 20, 11, 30, tzinfo=UTC).timestamp()  # by the sun, at the simulator's default site
 MORNING_UTC_S = NOON_UTC_S - 3 * 3600

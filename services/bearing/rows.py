@@ -1,42 +1,19 @@
-"""The bearings log: one row live, or whole arrays afterwards, with the same columns."""
+"""The bearings log as arrays, with the columns of the live `Bearing` message."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from skyseam.base.arrays import Array, wrap_deg
-from skyseam.services.tracks.series import Series
+from skyseam.base.messages import Bearing, Stamped
+from skyseam.services.tracks import Series
 
 MEASURED, GIVEN_WIND, LEARNT_WIND, COURSE = "receiver", "given wind", "learnt wind", "course"  # sources of a heading
 RECEIVERS = ("", "outside", "inside", "outside+inside")  # by a bit for each role
 MAX_STEP_S = 5.5  # rows that are further apart have a gap between them
-
-
-@dataclass(frozen=True, slots=True)
-class Bearing:
-    """None is unknown, and so is empty text. There is no course while standing still."""
-
-    utc_s: float  # on the outside receiver's clock
-    lat: float
-    lon: float
-    alt_m: float | None = None
-    speed_mps: float | None = None
-    course_deg: float | None = None
-    course_sigma_deg: float | None = None
-    heading_deg: float | None = None
-    heading_sigma_deg: float | None = None
-    heading_source: str = ""
-    wind_mps: float | None = None
-    wind_from_deg: float | None = None
-    turn_rate_deg_s: float | None = None  # of the course; positive to the right, as is the bank
-    bank_deg: float | None = None
-    offset_s: float | None = None  # the inside clock minus the outside clock
-    receivers: str = ""
-
-
-COLUMNS = tuple(column.name for column in fields(Bearing))
+COLUMNS = ("utc_s", *(name for name in Bearing.__struct_fields__ if name not in Stamped.__struct_fields__))
 TEXT_COLUMNS = ("heading_source", "receivers")
 _DIRECTIONS = ("course_deg", "heading_deg", "wind_from_deg", "lon")
 

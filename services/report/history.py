@@ -6,8 +6,7 @@ import sqlite3
 from skyseam.services.recording import DataFolder
 from skyseam.services.report.blocks import Listing, Note, Section, Table, counted, duration, when
 from skyseam.services.report.parts import UNCONFIRMED, lasted_s
-from skyseam.services.store import Period
-from skyseam.services.store.writer import CRASH, POWER_CUT
+from skyseam.services.store import CRASH, POWER_CUT, Period
 
 
 def history_section(folder: DataFolder, period: Period) -> Section:

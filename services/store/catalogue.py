@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skyseam.base.errors import InputError
-from skyseam.services.files.kinds import CATALOGUE as CATALOGUE
-from skyseam.services.files.kinds import is_data_folder as is_data_folder
+from skyseam.services.files.kinds import CATALOGUE
 from skyseam.services.store.migrations import VERSION, stored_version, upgrade, view_as_current
 
 RECORDED = (CATALOGUE, "captures", "nmea", "calibrations", "editions")  # what a data folder holds
@@ -18,9 +17,6 @@ ORIGINAL = "original"  # the edition of skylines that the daemon made
 MOST_IDLE_WAL_BYTES = 8 * 2**20  # it grows for as long as a reader holds a view, and would never shrink
 _INDEX_BYTES = 32_768
 _NO_SHARED_INDEX = "&vfs=unix-none"  # with exclusive locking, which keeps the WAL's index in memory
-
-# Stamped by the daemon's clock, and so corrected when that turns out to have been wrong.
-CLOCKED_TABLES = ("captures", "skips", "events", "health", "revisits", "trail")
 
 
 class NothingStored(InputError):

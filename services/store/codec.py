@@ -1,19 +1,15 @@
-"""Log irradiance as 16-bit PNG, and skylines as catalogue cells.
+"""Log irradiance as 16-bit PNG.
 
 A pixel's code is STEPS * asinh(sqrt(irradiance / knee)), plus 32768 if it was clipped in every frame. Above the knee,
 where the longest exposure fills the sensor, a step is 0.8% of the irradiance. Below it the steps grow as shot noise
 does, so that no bits are spent on noise and none of the signal is lost.
 """
 
-from typing import Any
-
 import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.services.files.images import encode_image
-from skyseam.services.optics.calibration import Calibration
-from skyseam.services.skyline.find import Skyline
 
 STEPS = 256
 CLIPPED = 0x8000
@@ -40,15 +36,3 @@ def decode_log_image(codes: Array, knee_log: float) -> tuple[Array, Array]:
 
 def encode_mask(mask: Array) -> bytes:
     return encode_image(mask.astype(np.uint8) * 255, ".png", (cv2.IMWRITE_PNG_BILEVEL, 1))
-
-
-def skyline_cells(skyline: Skyline, method: str, calibration: Calibration) -> dict[str, Any]:
-    return {
-        "method": method,
-        "calibration": calibration.id,
-        "north_known": calibration.north_known,
-        "flags": " ".join(skyline.flags),
-        "elevation_deg": skyline.elevation_deg.astype("<f4").tobytes(),
-        "confidence": np.rint(np.nan_to_num(skyline.confidence) * 255).astype(np.uint8).tobytes(),
-        "at_least": np.packbits(skyline.at_least).tobytes(),
-    }

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from skyseam.base.messages import Capture, Event, Skip, SkylineCells
 from skyseam.base.units import DAY_S
-from skyseam.services.store.catalogue import CATALOGUE, ORIGINAL
+from skyseam.services.files.kinds import CATALOGUE
+from skyseam.services.store.catalogue import ORIGINAL
 from skyseam.services.store.tables import from_row
 
 LEAST_RECORDING_S = 60.0  # before a rate is worth giving

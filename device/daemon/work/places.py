@@ -10,7 +10,7 @@ from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.messages import View
 from skyseam.device.daemon.work.schedule import CAPTURE_S
 from skyseam.device.state import MapSize
-from skyseam.services.store.reader import DataFolder
+from skyseam.services.recording import DataFolder
 from skyseam.services.store.writer import DISK_ERRORS
 
 if TYPE_CHECKING:
