@@ -14,8 +14,7 @@ import click
 
 from skyseam.base.text import printable
 from skyseam.services.files.atomic import OverwriteError, refuse_to_overwrite
-from skyseam.services.files.kinds import is_data_folder, is_image
-from skyseam.services.store.catalogue import RECORDED
+from skyseam.services.files.kinds import RECORDED, is_data_folder, is_image
 
 Item = TypeVar("Item")
 Summary = dict[str, Any]

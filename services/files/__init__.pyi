@@ -9,7 +9,7 @@ from .gpx import GpxFile as GpxFile, xml_text as xml_text
 from .images import eight_bit as eight_bit, encode_image as encode_image, list_images as list_images
 from .images import read_image as read_image, read_mask as read_mask, refuse_same_stems as refuse_same_stems
 from .images import write_image as write_image
-from .kinds import CATALOGUE as CATALOGUE, is_data_folder as is_data_folder, is_image as is_image
+from .kinds import CATALOGUE as CATALOGUE, RECORDED as RECORDED, is_data_folder as is_data_folder, is_image as is_image
 from .limits import MAX_FILE_BYTES as MAX_FILE_BYTES, MAX_IMAGE_PIXELS as MAX_IMAGE_PIXELS
 from .limits import check_file_size as check_file_size
 from .tables import HeaderError as HeaderError, Table as Table, column_name as column_name, read_table as read_table

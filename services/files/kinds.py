@@ -3,6 +3,7 @@
 from pathlib import Path
 
 CATALOGUE = "catalogue.sqlite"
+RECORDED = (CATALOGUE, "captures", "nmea", "calibrations", "editions")  # what a data folder holds
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".hdr", ".bmp", ".webp"})
 
 

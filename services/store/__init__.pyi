@@ -1,4 +1,4 @@
-from .catalogue import ORIGINAL as ORIGINAL, RECORDED as RECORDED, NothingStored as NothingStored, reading as reading
+from .catalogue import ORIGINAL as ORIGINAL, NothingStored as NothingStored, reading as reading
 from .codec import PNG_OPTIONS as PNG_OPTIONS, decode_log_image as decode_log_image
 from .codec import encode_log_image as encode_log_image, encode_mask as encode_mask
 from .collect import copy_folder as copy_folder

@@ -11,7 +11,6 @@ from skyseam.base.errors import InputError
 from skyseam.services.files.kinds import CATALOGUE
 from skyseam.services.store.migrations import VERSION, stored_version, upgrade, view_as_current
 
-RECORDED = (CATALOGUE, "captures", "nmea", "calibrations", "editions")  # what a data folder holds
 ORIGINAL = "original"  # the edition of skylines that the daemon made
 
 MOST_IDLE_WAL_BYTES = 8 * 2**20  # it grows for as long as a reader holds a view, and would never shrink
