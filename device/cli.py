@@ -9,7 +9,7 @@ import click
 
 from skyseam.base.errors import SkyseamError, describe
 from skyseam.base.text import printable
-from skyseam.services.files.limits import MAX_IMAGE_PIXELS
+from skyseam.services.files import MAX_IMAGE_PIXELS
 
 SECTIONS = {
     "The instrument": {

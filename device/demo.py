@@ -14,15 +14,11 @@ from skyseam.device.daemon.simulated_time import boot, running
 from skyseam.device.simulation import Simulation
 from skyseam.drivers.sim.grid import Grid
 from skyseam.drivers.sim.time import run_fast
+from skyseam.services.bearing import Bearings, alignment_figure, folder_tracks
 from skyseam.services.bearing.align import align
-from skyseam.services.bearing.picture import alignment_figure
-from skyseam.services.bearing.rows import Bearings
-from skyseam.services.bearing.sources import folder_tracks
-from skyseam.services.files.figures import save_figure
-from skyseam.services.files.images import write_image
+from skyseam.services.files import save_figure, write_image
 from skyseam.services.recording import DataFolder
-from skyseam.services.skyline.find import CONFIDENT, Skyline
-from skyseam.services.skyline.picture import draw_skyline
+from skyseam.services.skyline import CONFIDENT, Skyline, draw_skyline
 
 NOON_UTC_S = datetime(2026, 8, 20, 11, 30, tzinfo=UTC).timestamp()  # by the sun, at the simulator's default site
 MORNING_UTC_S = NOON_UTC_S - 3 * 3600

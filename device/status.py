@@ -12,9 +12,7 @@ from skyseam.base.messages import Event
 from skyseam.device.control import NotRunning, ask
 from skyseam.device.requests import GetStatus
 from skyseam.device.state import Live
-from skyseam.services.store.catalogue import NothingStored, reading
-from skyseam.services.store.lock import is_locked
-from skyseam.services.store.summary import FolderSummary, open_faults, summarise
+from skyseam.services.store import FolderSummary, NothingStored, is_locked, open_faults, reading, summarise
 
 WORST_FIRST = ("daemon", "config", "disk", "catalogue", "watchdog", "recorder", "scheduler", "power", "uv", "outside")
 FEW_DAYS = 3.0

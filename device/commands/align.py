@@ -23,18 +23,21 @@ from skyseam.device.commands.common import (
     summary_lines,
 )
 from skyseam.device.commands.options import period_between, time_options
-from skyseam.services.bearing.align import align_between
-from skyseam.services.bearing.formats import check_format, write_bearings
-from skyseam.services.bearing.heading import FLYING_MPS
-from skyseam.services.bearing.picture import alignment_figure
-from skyseam.services.bearing.result import Alignment
-from skyseam.services.bearing.rows import Bearings
-from skyseam.services.bearing.shots import Shots, tag_photos
-from skyseam.services.bearing.sources import read_tracks
-from skyseam.services.bearing.wind import Wind, given_wind
-from skyseam.services.files.figures import save_figure
-from skyseam.services.files.kinds import is_data_folder
-from skyseam.services.files.times import TimeHints
+from skyseam.services.bearing import (
+    FLYING_MPS,
+    Alignment,
+    Bearings,
+    Shots,
+    Wind,
+    align_between,
+    alignment_figure,
+    check_format,
+    given_wind,
+    read_tracks,
+    tag_photos,
+    write_bearings,
+)
+from skyseam.services.files import TimeHints, is_data_folder, save_figure
 
 EXAMPLE = """skyseam align cockpit.nmea handheld.gpx --out bearings.csv --picture flight.png
 skyseam align demo/flight --out flight.kml

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from skyseam.device.commands.common import EXISTING_FOLDER, NEW_FOLDER, Summary, command, progress
-from skyseam.services.store.collect import copy_folder
-from skyseam.services.store.verify import count_files
+from skyseam.services.store import copy_folder, count_files
 
 
 @command("skyseam collect /var/lib/skyseam/data --out /media/stick/roof")

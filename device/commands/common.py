@@ -13,8 +13,7 @@ from typing import Any, TypeVar
 import click
 
 from skyseam.base.text import printable
-from skyseam.services.files.atomic import OverwriteError, refuse_to_overwrite
-from skyseam.services.files.kinds import RECORDED, is_data_folder, is_image
+from skyseam.services.files import RECORDED, OverwriteError, is_data_folder, is_image, refuse_to_overwrite
 
 Item = TypeVar("Item")
 Summary = dict[str, Any]

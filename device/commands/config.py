@@ -8,7 +8,7 @@ import click
 from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FILE, Summary, command, group
 from skyseam.device.config.load import load_config
-from skyseam.services.files.atomic import write_bytes
+from skyseam.services.files import write_bytes
 
 
 @command("skyseam config init --out config.toml")

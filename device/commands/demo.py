@@ -20,7 +20,7 @@ def demo(out: Path, hours: float) -> Summary:
     Prints how far the results are from the simulator's truth. That is no measure of accuracy on real scenes.
     """
     from skyseam.device.demo import short_flight, station_day
-    from skyseam.services.report.page import write_report
+    from skyseam.services.report import write_report
 
     _clear(out)
     summary = {"station": station_day(out, hours, progress), "flight": short_flight(out, progress)}

@@ -8,8 +8,7 @@ from skyseam.base.errors import InputError
 from skyseam.base.messages import STORED, Stored
 from skyseam.device.commands.common import EXISTING_FOLDER, NEW_FILE, Summary, command, group, progress
 from skyseam.device.commands.options import edition_option
-from skyseam.services.store import exports
-from skyseam.services.store.folder import StoredFolder
+from skyseam.services.store import StoredFolder, exports
 
 folder_argument = click.argument("folder", type=EXISTING_FOLDER)
 out_option = click.option("--out", type=NEW_FILE, required=True, help="The file to write.")
@@ -48,7 +47,7 @@ def slots(folder: Path, out: Path) -> Summary:
 @out_option
 def place_map(folder: Path, out: Path) -> Summary:
     """The places that route mode has seen, as a map for `route.map`."""
-    from skyseam.services.places.route import RouteRecogniser
+    from skyseam.services.places import RouteRecogniser
 
     with StoredFolder(folder) as data:
         places = RouteRecogniser.restored(data.place_records()).map

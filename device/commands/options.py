@@ -12,9 +12,8 @@ import click
 
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FOLDER, Summary
 from skyseam.services.batch import Workers
-from skyseam.services.files.times import BadCell, TimeHints, parse_times
-from skyseam.services.store.catalogue import ORIGINAL
-from skyseam.services.store.period import FAR_S, Period
+from skyseam.services.files import BadCell, TimeHints, parse_times
+from skyseam.services.store import FAR_S, ORIGINAL, Period
 
 edition_option = click.option("--edition", default=ORIGINAL, help="Which skylines: the daemon's, or reprocessed ones.")
 seed_option = click.option(

@@ -9,11 +9,8 @@ import numpy as np
 from skyseam.base.text import iso_time
 from skyseam.device.commands.common import EXISTING, NEW_FILE, Summary, command
 from skyseam.device.commands.options import time_options
-from skyseam.services.files.csv_out import write_table
-from skyseam.services.files.times import TimeHints
-from skyseam.services.tracks.log import Choices, distances_m
-from skyseam.services.tracks.read import read_log
-from skyseam.services.tracks.table import ALIASES
+from skyseam.services.files import TimeHints, write_table
+from skyseam.services.tracks import ALIASES, Choices, distances_m, read_log
 
 
 def _column_choice(text: str) -> tuple[str, str]:

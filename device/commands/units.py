@@ -9,7 +9,7 @@ import click
 
 from skyseam.base.errors import InputError
 from skyseam.device.commands.common import NEW_FOLDER, Summary, command
-from skyseam.services.files.atomic import write_bytes
+from skyseam.services.files import write_bytes
 
 USUAL_PROGRAM = "/opt/skyseam/bin/skyseam"
 DESTINATIONS = {

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from skyseam.device.commands.common import EXISTING_FOLDER, Summary, command, progress
-from skyseam.services.store.verify import check_catalogue, check_files, count_files
+from skyseam.services.store import check_catalogue, check_files, count_files
 
 
 @command("skyseam verify demo/station")

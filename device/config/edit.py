@@ -8,7 +8,7 @@ import tomlkit
 from skyseam.base.errors import InputError
 from skyseam.device.config.load import InvalidConfig, assign, parse_value, validate
 from skyseam.device.config.locate import parse_toml, read_config_text
-from skyseam.services.files.atomic import sync_folder, write_bytes
+from skyseam.services.files import sync_folder, write_bytes
 
 VERSIONS_KEPT = 20
 

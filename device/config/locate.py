@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skyseam.base.errors import InputError
-from skyseam.services.files.limits import check_file_size
+from skyseam.services.files import check_file_size
 
 SYSTEM_CONFIG = Path("/etc/skyseam/config.toml")
 SYSTEM_DATA = Path("/var/lib/skyseam/data")

@@ -24,8 +24,7 @@ from skyseam.device.preflight import check_running
 from skyseam.device.status import Status, gather_status, problem
 from skyseam.device.verdicts import verdict_lines
 from skyseam.drivers.board import PiBoard
-from skyseam.services.store.catalogue import reading
-from skyseam.services.store.summary import last_rows, last_skyline, recent_events
+from skyseam.services.store import last_rows, last_skyline, reading, recent_events
 
 HELP = {
     "status": ("", "problems first, each with its remedy"),

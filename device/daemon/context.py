@@ -17,7 +17,7 @@ from skyseam.device.daemon.timekeeper import Timekeeper
 from skyseam.device.daemon.whereabouts import FRESH_S, Whereabouts
 from skyseam.device.state import Outing, Paused
 from skyseam.drivers.protocols import Result
-from skyseam.services.store.records import Run
+from skyseam.services.store import Run
 
 Kind = TypeVar("Kind", bound=Stamped)
 Part: TypeAlias = Callable[["Context"], object]  # it subscribes, answers and starts its tasks

@@ -17,7 +17,7 @@ from skyseam.device.daemon.outputs.recorder import Recorder
 from skyseam.device.daemon.supervisor import Supervisor
 from skyseam.device.daemon.timekeeper import Timekeeper
 from skyseam.device.daemon.whereabouts import Whereabouts
-from skyseam.services.store.records import Run
+from skyseam.services.store import Run
 
 LAST_WRITE_S = 22.0  # systemd allows 30 for stopping
 

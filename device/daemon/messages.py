@@ -7,10 +7,9 @@ from skyseam.base.messages import Capture, Message, Steering
 from skyseam.device.daemon.inputs.camera_workers import Shot
 from skyseam.device.requests import DeviceRequest, Request
 from skyseam.services.hdr import SensorCalibration
-from skyseam.services.optics.panorama import Panorama
-from skyseam.services.skyline.find import Skyline
-from skyseam.services.store.records import NewFile
-from skyseam.services.store.stored import StoredFile
+from skyseam.services.optics import Panorama
+from skyseam.services.skyline import Skyline
+from skyseam.services.store import NewFile, StoredFile
 
 
 class FixHeard(Message, frozen=True):

@@ -14,7 +14,7 @@ from skyseam.device.daemon.core import Daemon
 from skyseam.device.daemon.memory import return_freed_images
 from skyseam.device.daemon.outputs.control_socket import control_socket
 from skyseam.drivers.notify import Notifier
-from skyseam.services.store.lock import FolderInUse
+from skyseam.services.store import FolderInUse
 
 
 async def run_daemon(config: Config) -> str:

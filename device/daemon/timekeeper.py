@@ -9,7 +9,7 @@ from skyseam.base.fix import Fix
 from skyseam.base.units import DAY_S
 from skyseam.drivers.nmea.dates import COLD_START_S
 from skyseam.drivers.protocols import Clock
-from skyseam.services.store.records import ClockChange, Stamp
+from skyseam.services.store import ClockChange, Stamp
 
 SOURCES = ("system", "last run", "manual", "inside gps", "ntp", "gps", "pps")  # worst first
 DOUBTED = SOURCES[:4]  # records stamped by these are corrected when a better source turns up

@@ -10,7 +10,7 @@ from skyseam.base.arrays import Array
 from skyseam.services.bearing.model import MAX_GAP_S, STANDING_MPS
 from skyseam.services.bearing.plane import cartesian_m
 from skyseam.services.bearing.spline import runs
-from skyseam.services.tracks.track import Track
+from skyseam.services.tracks import Track
 
 VOTERS = 400
 NEAREST = 12  # places on the outside track that each inside fix votes for

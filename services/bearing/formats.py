@@ -12,10 +12,7 @@ from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.base.text import printable
 from skyseam.services.bearing.rows import Bearings
-from skyseam.services.files import gpx
-from skyseam.services.files.atomic import writing
-from skyseam.services.files.csv_out import ROWS_AT_ONCE, iso_times, write_table
-from skyseam.services.files.gpx import xml_text
+from skyseam.services.files import ROWS_AT_ONCE, gpx, iso_times, write_table, writing, xml_text
 
 Row = dict[str, Any]
 

@@ -11,8 +11,7 @@ from pathlib import Path
 from PIL.ExifTags import GPS, IFD
 
 from skyseam.base.errors import InputError
-from skyseam.services.files.atomic import refuse_to_overwrite, write_bytes
-from skyseam.services.files.limits import check_file_size
+from skyseam.services.files import check_file_size, refuse_to_overwrite, write_bytes
 
 BYTE, ASCII, LONG, RATIONAL = 1, 2, 4, 5
 _ORDERS = {b"II*\0": "<", b"MM\0*": ">"}

@@ -8,7 +8,7 @@ from skyseam.services.bearing.model import MAX_GAP_S, STANDING_MPS
 from skyseam.services.bearing.plane import Plane, azimuth_of, cartesian_m, geodetic_deg
 from skyseam.services.bearing.rows import COURSE
 from skyseam.services.bearing.spline import runs
-from skyseam.services.tracks.track import Track
+from skyseam.services.tracks import Track
 
 SEARCH_S = 60.0
 STEP_S = 5.0

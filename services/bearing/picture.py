@@ -9,7 +9,7 @@ from skyseam.base.text import iso_time
 from skyseam.services.bearing.plane import Plane, cartesian_m, geodetic_deg, towards
 from skyseam.services.bearing.result import Alignment
 from skyseam.services.bearing.rows import Bearings
-from skyseam.services.files.figures import new_figure
+from skyseam.services.files import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

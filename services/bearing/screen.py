@@ -6,7 +6,7 @@ from scipy.ndimage import median_filter
 from skyseam.base.arrays import Array
 from skyseam.services.bearing.model import FROZEN_MPS, MAX_GAP_S
 from skyseam.services.bearing.plane import cartesian_m
-from skyseam.services.tracks.track import Track
+from skyseam.services.tracks import Track
 
 WILD_M = 500.0
 JUMP_M = 20.0  # smaller jumps are left to the smoother

@@ -11,9 +11,8 @@ from skyseam.base.errors import InputError, describe
 from skyseam.services.bearing.clock import ClockOffset, find_offset
 from skyseam.services.bearing.result import Alignment
 from skyseam.services.bearing.rows import Bearings
-from skyseam.services.files.times import TimeHints
-from skyseam.services.tracks.read import read_geotags
-from skyseam.services.tracks.table import read_times
+from skyseam.services.files import TimeHints
+from skyseam.services.tracks import read_geotags, read_times
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Shots:
     def read(cls, path: Path, hints: TimeHints) -> "Shots":
         if not path.is_dir():
             return cls(path, read_times(path, hints), [])
-        from skyseam.services.tracks.photos import photo_times  # imports Pillow and OpenCV
+        from skyseam.services.tracks import photo_times  # imports Pillow and OpenCV
 
         photos, times_s = photo_times(path, hints)
         return cls(path, times_s, photos)

@@ -14,7 +14,7 @@ from skyseam.services.bearing.evidence import Evidence, scatter
 from skyseam.services.bearing.heading import Motion
 from skyseam.services.bearing.plane import Plane, cartesian_m, geodetic_deg
 from skyseam.services.bearing.spline import KNOT_S, Knots, Samples, basis
-from skyseam.services.tracks.track import Track
+from skyseam.services.tracks import Track
 
 ROUNDS = 6
 STEADY_ROUNDS = 2  # outliers go before the agility may rise to follow them

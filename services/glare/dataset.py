@@ -11,11 +11,8 @@ from skyseam.base.arrays import Array
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
 from skyseam.base.sun import sun_position
-from skyseam.services.bearing.clock import find_offset
-from skyseam.services.bearing.model import MAX_GAP_S
-from skyseam.services.bearing.result import Alignment
-from skyseam.services.files.tables import Table, read_table
-from skyseam.services.files.times import TimeHints
+from skyseam.services.bearing import MAX_GAP_S, Alignment, find_offset
+from skyseam.services.files import Table, TimeHints, read_table
 from skyseam.services.glare.era5 import missing_variables, sample_era5
 from skyseam.services.glare.examples import read_labels
 from skyseam.services.glare.features import off_camera_deg
@@ -23,7 +20,7 @@ from skyseam.services.glare.foresee import Mount, Views, glare_level, mounted_vi
 from skyseam.services.glare.land import over_land
 from skyseam.services.glare.views_table import ALIASES
 from skyseam.services.glare.weather import weather_columns
-from skyseam.services.tracks.track import Track
+from skyseam.services.tracks import Track
 
 NEAR_S = 30.0  # the paper counts the fixes this close to an image
 _FILE_ALIASES = {"file": ("filename", "file_name", "image", "photo"), "label": ("class", "grade", "glare")}

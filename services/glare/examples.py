@@ -9,8 +9,7 @@ import numpy as np
 from skyseam.base.arrays import Array, wrap_deg
 from skyseam.base.errors import InputError
 from skyseam.base.units import SOLAR_S_PER_DEG
-from skyseam.services.files.tables import Table, read_table
-from skyseam.services.files.times import TimeHints
+from skyseam.services.files import Table, TimeHints, read_table
 from skyseam.services.glare.features import IMAGE_FEATURES, view_features
 from skyseam.services.glare.model import CLASS_LEVELS
 from skyseam.services.glare.views_table import ALIASES, PLACE, POINTING, measured_features, table_views

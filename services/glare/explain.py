@@ -8,7 +8,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.services.extras import needs_extra
-from skyseam.services.files.figures import new_figure
+from skyseam.services.files import new_figure
 from skyseam.services.glare.learners import cascade_stages
 from skyseam.services.glare.training import Trained
 

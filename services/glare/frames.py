@@ -10,7 +10,7 @@ from PIL import JpegImagePlugin
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Row
-from skyseam.services.files.images import eight_bit, read_image, write_image
+from skyseam.services.files import eight_bit, read_image, write_image
 from skyseam.services.glare.features import IMAGE_FEATURES
 from skyseam.services.glare.recognise import BURNT, WORKING_SIDE, Sighting, find_glare
 

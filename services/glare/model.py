@@ -10,8 +10,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.files.archives import reading_archive
-from skyseam.services.files.atomic import write_bytes
+from skyseam.services.files import reading_archive, write_bytes
 from skyseam.services.glare.features import IMAGE_FEATURES, view_features
 from skyseam.services.glare.foresee import Glare, Predictor, Views, foresee
 from skyseam.services.glare.glint import SUNSET_DEG

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from skyseam.base.arrays import Array
 from skyseam.base.text import iso_time
 from skyseam.base.units import DAY_S
-from skyseam.services.files import gpx
-from skyseam.services.files.figures import new_figure
+from skyseam.services.files import gpx, new_figure
 from skyseam.services.glare.planner import Chart, Plan
 from skyseam.services.glare.survey import Survey
 

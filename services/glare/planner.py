@@ -9,7 +9,7 @@ from skyseam.base.arrays import Array, wrap_deg
 from skyseam.base.errors import InputError
 from skyseam.base.sun import sun_position
 from skyseam.base.units import SOLAR_S_PER_DEG
-from skyseam.services.bearing.plane import azimuth_of, towards
+from skyseam.services.bearing import azimuth_of, towards
 from skyseam.services.glare.foresee import Mount, Predictor, foresee, glare_ahead
 from skyseam.services.glare.survey import MAX_LEGS, Survey
 

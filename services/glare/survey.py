@@ -12,10 +12,8 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.bearing.plane import Plane, azimuth_of, cartesian_m, geodetic_deg, towards
-from skyseam.services.files.gpx import GpxFile
-from skyseam.services.files.limits import check_file_size
-from skyseam.services.files.text import open_text
+from skyseam.services.bearing import Plane, azimuth_of, cartesian_m, geodetic_deg, towards
+from skyseam.services.files import GpxFile, check_file_size, open_text
 
 MAX_BYTES = 20 * 2**20
 MAX_LEGS = 500

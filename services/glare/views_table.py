@@ -7,11 +7,10 @@ import numpy as np
 from skyseam.base.arrays import Array, wrap_deg
 from skyseam.base.errors import InputError
 from skyseam.base.sun import sun_position
-from skyseam.services.files.tables import Table, column_name
-from skyseam.services.files.times import TimeHints
+from skyseam.services.files import Table, TimeHints, column_name
 from skyseam.services.glare.features import IMAGE_FEATURES, WEATHER_FEATURES
 from skyseam.services.glare.foresee import SURFACE_WIND_SHARE, Mount, Views, mounted_views
-from skyseam.services.tracks.table import ALIASES as TRACK_ALIASES
+from skyseam.services.tracks import ALIASES as TRACK_ALIASES
 
 PLACE = ("time", "lat", "lon")
 POINTING = ("camera_azimuth_deg", "camera_depression_deg", "hfov_deg", "vfov_deg")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skyseam.base.errors import InputError
-from skyseam.services.files.kinds import CATALOGUE
+from skyseam.services.files import CATALOGUE
 from skyseam.services.store.migrations import VERSION, stored_version, upgrade, view_as_current
 
 ORIGINAL = "original"  # the edition of skylines that the daemon made

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.files.images import encode_image
+from skyseam.services.files import encode_image
 
 STEPS = 256
 CLIPPED = 0x8000

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from skyseam.base.errors import InputError, describe
 from skyseam.base.messages import STORED
-from skyseam.services.files.atomic import PARTIAL_PREFIX, writing
-from skyseam.services.files.kinds import CATALOGUE, is_data_folder
+from skyseam.services.files import CATALOGUE, PARTIAL_PREFIX, is_data_folder, writing
 from skyseam.services.store.catalogue import ORIGINAL, insert, reading
 from skyseam.services.store.lock import LOCK, is_locked
 from skyseam.services.store.migrations import upgrade

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from skyseam.base.arrays import Array
 from skyseam.base.messages import Stored
-from skyseam.services.files.csv_out import Columns, iso_times, write_chunks, write_table
+from skyseam.services.files import Columns, iso_times, write_chunks, write_table
 from skyseam.services.store.folder import StoredFolder, StoredSkyline
 
 SKYLINE_HEADER = ("time", "azimuth_deg", "elevation_deg", "confidence", "at_least", "north", "flags", "simulated")

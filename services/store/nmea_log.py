@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from skyseam.base.text import iso_time
-from skyseam.services.files.atomic import sync_folder
+from skyseam.services.files import sync_folder
 from skyseam.services.store.records import Received
 from skyseam.services.store.stored import NMEA, StoredFile, make_folder
 

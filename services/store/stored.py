@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skyseam.base.errors import InputError
-from skyseam.services.files.atomic import sync_folder, write_bytes
+from skyseam.services.files import sync_folder, write_bytes
 from skyseam.services.store.catalogue import insert
 
 NMEA = "nmea-"  # then the receiver's role

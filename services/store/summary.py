@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from skyseam.base.messages import Capture, Event, Skip, SkylineCells
 from skyseam.base.units import DAY_S
-from skyseam.services.files.kinds import CATALOGUE
+from skyseam.services.files import CATALOGUE
 from skyseam.services.store.catalogue import ORIGINAL
 from skyseam.services.store.tables import from_row
 

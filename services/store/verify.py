@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from skyseam.services.files.kinds import CATALOGUE
+from skyseam.services.files import CATALOGUE
 from skyseam.services.store.catalogue import reading
 from skyseam.services.store.stored import damage
 from skyseam.services.store.writer import SET_ASIDE

@@ -12,8 +12,7 @@ from skyseam.base.errors import InputError, SkyseamError, describe
 from skyseam.base.messages import STORED, Stored
 from skyseam.base.text import iso_time
 from skyseam.base.units import DAY_S
-from skyseam.services.files.atomic import PARTIAL_PREFIX, sync_folder
-from skyseam.services.files.kinds import CATALOGUE
+from skyseam.services.files import CATALOGUE, PARTIAL_PREFIX, sync_folder
 from skyseam.services.store.catalogue import ORIGINAL, insert, open_for_writing
 from skyseam.services.store.lock import take_lock
 from skyseam.services.store.nmea_log import NmeaLogs

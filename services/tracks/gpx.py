@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skyseam.services.files.gpx import GpxFile
+from skyseam.services.files import GpxFile
 from skyseam.services.tracks.log import Choices, Log, settle_speed_unit
 from skyseam.services.tracks.track import Track
 

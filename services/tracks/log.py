@@ -8,7 +8,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array, direction
 from skyseam.base.units import DAY_S, KNOT_MPS
-from skyseam.services.files.times import NO_HINTS, TimeHints
+from skyseam.services.files import NO_HINTS, TimeHints
 from skyseam.services.tracks.track import Track
 
 PLAUSIBLE_UTC_S = 6e9  # two centuries either side of 1970; some programs write the year 1 for "no time"

@@ -15,8 +15,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.base.units import DAY_S
-from skyseam.services.files.images import list_images
-from skyseam.services.files.times import NO_HINTS, BadCell, TimeHints, parse_times
+from skyseam.services.files import NO_HINTS, BadCell, TimeHints, list_images, parse_times
 from skyseam.services.tracks.log import SPEED_UNITS_MPS, Choices, Log
 from skyseam.services.tracks.track import Track
 

@@ -11,9 +11,7 @@ from skyseam.base.errors import InputError
 from skyseam.base.text import iso_time
 from skyseam.base.units import DAY_S
 from skyseam.drivers.nmea import Decoder
-from skyseam.services.files.limits import check_file_size
-from skyseam.services.files.text import encoding_of
-from skyseam.services.files.times import NO_HINTS, TimeHints
+from skyseam.services.files import NO_HINTS, TimeHints, check_file_size, encoding_of
 from skyseam.services.tracks.gpx import read_gpx
 from skyseam.services.tracks.igc import read_igc
 from skyseam.services.tracks.log import Choices, Log, midnight_s

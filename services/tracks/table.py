@@ -10,8 +10,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.files.tables import HeaderError, Table, column_name, read_table
-from skyseam.services.files.times import NO_HINTS, TimeHints, is_empty
+from skyseam.services.files import NO_HINTS, HeaderError, Table, TimeHints, column_name, is_empty, read_table
 from skyseam.services.tracks.log import SPEED_UNITS_MPS, Choices, Log, past_midnights, settle_speed_unit
 from skyseam.services.tracks.track import Track
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import SkyseamError
-from skyseam.services.files.atomic import writing
+from skyseam.services.files import writing
 from skyseam.services.trail.result import Trail
 
 TINT, FOLLOWED, OTHER = (255, 120, 0), (0, 255, 255), (255, 255, 255)

@@ -13,9 +13,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Outcome, Row, Workers, run_batch
-from skyseam.services.files.atomic import refuse_to_overwrite
-from skyseam.services.files.csv_out import write_rows
-from skyseam.services.files.images import read_mask, write_image
+from skyseam.services.files import read_mask, refuse_to_overwrite, write_image, write_rows
 from skyseam.services.trail.base import Tracker
 from skyseam.services.trail.overlay import draw_overlay, overlay_video
 from skyseam.services.trail.paper import PaperTracker, SaliencyTracker

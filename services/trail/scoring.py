@@ -9,7 +9,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.files.images import list_images
+from skyseam.services.files import list_images
 from skyseam.services.trail.grid import COLUMNS, ROWS
 from skyseam.services.trail.result import Trail
 

@@ -11,7 +11,7 @@ import cv2
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.files.images import eight_bit, list_images, read_image, refuse_same_stems
+from skyseam.services.files import eight_bit, list_images, read_image, refuse_same_stems
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts", ".wmv", ".h264", ".mjpeg"}

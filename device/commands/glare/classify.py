@@ -12,7 +12,7 @@ from skyseam.device.commands.common import EXISTING, NEW_FILE, NEW_FOLDER, Summa
 from skyseam.device.commands.glare.options import model_option
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Outcome, Row, Workers, run_resumable
-from skyseam.services.glare.foresee import GRADES
+from skyseam.services.glare import GRADES
 
 
 @command("skyseam glare classify photos --out seen.csv --overlays looks --jobs 4")
@@ -28,11 +28,8 @@ def classify(
 
     IMAGES are files or folders. A second run with the same --out skips the images that are done.
     """
-    from skyseam.services.files.csv_out import write_rows
-    from skyseam.services.files.images import list_images, refuse_same_stems
-    from skyseam.services.glare.features import IMAGE_FEATURES
-    from skyseam.services.glare.frames import COLUMNS
-    from skyseam.services.glare.model import load_model
+    from skyseam.services.files import list_images, refuse_same_stems, write_rows
+    from skyseam.services.glare import COLUMNS, IMAGE_FEATURES, load_model
 
     paths = list_images(images)
     if overlays:
@@ -68,7 +65,7 @@ def describe_frames(
     paths: Sequence[Path], workers: Workers, out: Path, overlays: Path | None = None
 ) -> Iterator[Outcome[Path, Row]]:
     """With a progress bar, and a journal beside `out` to resume from."""
-    from skyseam.services.glare.frames import describe_frame, overlay_path
+    from skyseam.services.glare import describe_frame, overlay_path
 
     # A cluster's workers have working folders of their own, so every path is absolute.
     folder = overlays.absolute() if overlays else None

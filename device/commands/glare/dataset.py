@@ -11,7 +11,7 @@ from skyseam.device.commands.glare.classify import describe_frames
 from skyseam.device.commands.glare.options import config_option, read_mounts
 from skyseam.device.commands.options import time_options, worker_options
 from skyseam.services.batch import Workers
-from skyseam.services.files.times import TimeHints
+from skyseam.services.files import TimeHints
 
 EXAMPLE = """skyseam glare dataset photos --outside cockpit.gpx --camera left \\
   --era5 era5.nc --labels labels.csv --out flight7.csv"""
@@ -58,14 +58,12 @@ def dataset(
     gap are left out.
     """
     from skyseam.base.text import iso_time
+    from skyseam.services.bearing import read_tracks
     from skyseam.services.bearing.align import align
-    from skyseam.services.bearing.sources import read_tracks
-    from skyseam.services.files.csv_out import write_table
-    from skyseam.services.files.images import list_images
+    from skyseam.services.files import list_images, write_table
+    from skyseam.services.glare import IMAGE_FEATURES
     from skyseam.services.glare import dataset as builder
-    from skyseam.services.glare.features import IMAGE_FEATURES
-    from skyseam.services.tracks.photos import photo_times
-    from skyseam.services.tracks.read import read_geotags
+    from skyseam.services.tracks import photo_times, read_geotags
 
     (mount,) = read_mounts(config, (camera,))
     paths = list_images([images])
@@ -119,7 +117,7 @@ def weather(files: tuple[Path, ...]) -> Summary:
 
     FILES are NetCDF, GRIB or ZIP, on single levels.
     """
-    from skyseam.services.glare.era5 import describe_era5, missing_variables
+    from skyseam.services.glare import describe_era5, missing_variables
 
     found = describe_era5(files)
     return {"found": found, "missing": missing_variables({name for row in found for name in row["variables"]})}

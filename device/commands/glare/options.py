@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from skyseam.device.commands.common import EXISTING_FILE
-from skyseam.services.glare.foresee import Mount
+from skyseam.services.glare import Mount
 
 config_option = click.option("--config", type=EXISTING_FILE, help="The config whose [[mounts]] are the cameras.")
 cloud_option = click.option("--cloud", type=click.FloatRange(0, 1), help="Cloud cover, 0 to 1. Clear if left out.")

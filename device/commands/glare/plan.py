@@ -12,11 +12,11 @@ from skyseam.base.units import DAY_S
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FILE, Summary, command
 from skyseam.device.commands.glare.options import cloud_option, config_option, model_option, read_mounts
 from skyseam.device.commands.options import time_zone
-from skyseam.services.bearing.wind import Wind
+from skyseam.services.bearing import Wind
 from skyseam.services.glare.foresee import foresee
 
 if TYPE_CHECKING:
-    from skyseam.services.glare.planner import Plan
+    from skyseam.services.glare import Plan
 
 EXAMPLE = """skyseam glare plan bay.geojson --date 2026-08-14 --speed-mps 51 \\
   --start 09:00 --timezone America/Halifax --out plan.gpx --picture plan.png"""
@@ -68,12 +68,8 @@ def plan(
     SURVEY is GeoJSON or GPX. Lines keep their places, and the start and each leg's direction are chosen. Over an area
     the lines' orientation is chosen too.
     """
-    from skyseam.services.files.atomic import write_bytes
-    from skyseam.services.files.figures import save_figure
-    from skyseam.services.glare import planner
-    from skyseam.services.glare.model import load_predictor
-    from skyseam.services.glare.plan_out import plan_figure, plan_gpx
-    from skyseam.services.glare.survey import MAX_LEGS, read_survey
+    from skyseam.services.files import save_figure, write_bytes
+    from skyseam.services.glare import MAX_LEGS, load_predictor, plan_figure, plan_gpx, planner, read_survey
 
     survey = read_survey(survey_file)
     wind_mps, wind_from_deg = (wind.speed_mps, wind.from_deg) if wind else (np.nan, np.nan)

@@ -8,7 +8,7 @@ import numpy as np
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FILE, Summary, command
 from skyseam.device.commands.glare.options import cloud_option, config_option, model_option, read_mounts
 from skyseam.device.commands.options import time_options
-from skyseam.services.files.times import TimeHints
+from skyseam.services.files import TimeHints
 from skyseam.services.glare.foresee import GRADES, foresee
 
 EXAMPLE = """skyseam glare predict views.csv --out glare.csv
@@ -37,11 +37,8 @@ def predict(
     VIEWS is a CSV of time, lat, lon, camera_azimuth_deg, camera_depression_deg, hfov_deg and vfov_deg. It may also be
     the bearings from 'skyseam align', which give a row for each of the config's cameras.
     """
-    from skyseam.services.files.csv_out import write_table
-    from skyseam.services.files.tables import read_table
-    from skyseam.services.glare import views_table
-    from skyseam.services.glare.features import view_features
-    from skyseam.services.glare.model import load_model
+    from skyseam.services.files import read_table, write_table
+    from skyseam.services.glare import load_model, view_features, views_table
 
     table = read_table(views, views_table.PLACE, views_table.ALIASES, keep=views_table.is_read)
     mounts = read_mounts(config) if views_table.holds_bearings(table) else []

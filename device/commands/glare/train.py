@@ -7,7 +7,7 @@ import numpy as np
 
 from skyseam.device.commands.common import EXISTING_FILE, NEW_FILE, Summary, command, progress
 from skyseam.device.commands.options import seed_option, time_options
-from skyseam.services.files.times import TimeHints
+from skyseam.services.files import TimeHints
 
 EXAMPLE = """skyseam glare train flight*.csv --out glare.npz --picture shap.png
 skyseam glare train flight*.csv --method mlp --task classification --out paper.npz"""
@@ -55,11 +55,8 @@ def train(
     TABLES come from 'skyseam glare dataset', or are any views with a label column: none, intermediate and severe; or
     none, light, moderate and severe; or none and glare. Rows with no label are given pseudo-labels.
     """
-    from skyseam.services.files.atomic import write_bytes
-    from skyseam.services.files.figures import encode_figure
-    from skyseam.services.glare import explain, training
-    from skyseam.services.glare.examples import UNLABELLED, read_examples
-    from skyseam.services.glare.model import save_model
+    from skyseam.services.files import encode_figure, write_bytes
+    from skyseam.services.glare import UNLABELLED, explain, read_examples, save_model, training
 
     examples = read_examples(tables, hints, classes, group_by)
     recipe = training.Recipe(method, task, confidence, folds, seed)

@@ -14,8 +14,7 @@ from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
 from skyseam.services.hdr import Hdr, SensorCalibration, fuse_bracket
 
 if TYPE_CHECKING:
-    from skyseam.services.trail.result import View
-    from skyseam.services.trail.tracker import TrailTracker
+    from skyseam.services.trail import TrailTracker, View
 
 HISTOGRAM_BINS = 16
 STALE_FRAME_S = 0.15
@@ -96,8 +95,7 @@ class TrailWorker(CameraWorker):
 
     def look(self) -> Steering:
         """Track the newest frame. Those that queued up behind the last one are dropped."""
-        from skyseam.services.trail.live import develop, next_exposure_s
-        from skyseam.services.trail.tracker import TrailTracker
+        from skyseam.services.trail import TrailTracker, develop, next_exposure_s
 
         self._tracker = self._tracker or TrailTracker(self._view)
         asked_s = self._clock.monotonic_s()

@@ -29,7 +29,7 @@ def cameras(context: Context) -> None:
         if isinstance(settings := context.config.cameras[name], SkyCamera):
             SkyCameraPart(context, name, SkyWorker(camera, context.devices.clock, name, settings.mono))
         else:
-            from skyseam.services.trail.result import View
+            from skyseam.services.trail import View
 
             view = View(settings.hfov_deg, settings.depression_deg, settings.height_m)
             ForwardCameraPart(context, name, TrailWorker(camera, context.devices.clock, view))

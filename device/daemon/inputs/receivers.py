@@ -11,7 +11,7 @@ from skyseam.device.daemon.messages import FixHeard
 from skyseam.device.requests import Restart
 from skyseam.device.state import ReceiverState
 from skyseam.drivers.nmea import Decoder
-from skyseam.services.store.records import Received
+from skyseam.services.store import Received
 
 HUNT_S = 2.5  # of bytes with no sentence in them, before the next rate is tried; a handheld sends every 2 s
 SILENCES_BEFORE_REOPENING = 5  # a USB adapter can wedge without an error

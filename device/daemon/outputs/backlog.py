@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from skyseam.base.messages import Stored
-from skyseam.services.store.records import ClockChange, NewFile, Received, Record
+from skyseam.services.store import ClockChange, NewFile, Received, Record
 
 MOST_NMEA_BYTES = 8 * 2**20  # for each receiver: about five hours
 MOST_FREQUENT_ROWS = 10_000

@@ -2,7 +2,7 @@
 
 from skyseam.base.messages import Bearing
 from skyseam.device.daemon.context import Context
-from skyseam.services.bearing.nmea import bearing_sentences
+from skyseam.services.bearing import bearing_sentences
 
 
 def nmea_output(context: Context) -> None:

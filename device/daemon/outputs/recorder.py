@@ -14,11 +14,17 @@ from skyseam.device.daemon.messages import StoreImages
 from skyseam.device.daemon.outputs.backlog import Backlog
 from skyseam.device.daemon.supervisor import Backoff, wait_for
 from skyseam.device.requests import Flush
-from skyseam.services.store.lock import FolderInUse
-from skyseam.services.store.nmea_log import NmeaLogs
-from skyseam.services.store.records import NewFile, Record
-from skyseam.services.store.stored import StoredFile, store_file
-from skyseam.services.store.writer import DISK_ERRORS, StoreWriter, is_damage
+from skyseam.services.store import (
+    DISK_ERRORS,
+    FolderInUse,
+    NewFile,
+    NmeaLogs,
+    Record,
+    StoredFile,
+    StoreWriter,
+    is_damage,
+    store_file,
+)
 
 GATHER_S = 0.7  # with the write itself, well within the 2 s of fixes that a power cut may cost
 SLOW_S = 5.0

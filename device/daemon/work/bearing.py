@@ -10,8 +10,7 @@ from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.messages import FixHeard
 from skyseam.device.daemon.whereabouts import FRESH_S
 from skyseam.device.state import Agreement
-from skyseam.services.bearing.live import LiveBearing
-from skyseam.services.bearing.wind import given_wind
+from skyseam.services.bearing import LiveBearing, given_wind
 
 WAITING_FIXES = 2000
 TICK_S = 1.0

@@ -17,17 +17,21 @@ from skyseam.device.daemon.messages import OpenCamera, PrepareCapture, RetestCam
 from skyseam.device.daemon.work.optics import Optics
 from skyseam.device.requests import CheckCamera, TakeCapture
 from skyseam.device.state import CameraState
-from skyseam.services.files.images import encode_image
-from skyseam.services.hdr.folder import LISTING
-from skyseam.services.optics.panorama import Panorama
+from skyseam.services.files import encode_image
+from skyseam.services.hdr import LISTING
+from skyseam.services.optics import Panorama
 from skyseam.services.recording import skyline_cells
-from skyseam.services.skyline.find import Skyline, find_skyline
-from skyseam.services.skyline.method import make_method
-from skyseam.services.store.catalogue import ORIGINAL
-from skyseam.services.store.codec import PNG_OPTIONS, encode_log_image, encode_mask
-from skyseam.services.store.records import NewCapture, NewFile
-from skyseam.services.store.stored import StoredFile
-from skyseam.services.store.writer import capture_stem
+from skyseam.services.skyline import Skyline, find_skyline, make_method
+from skyseam.services.store import (
+    ORIGINAL,
+    PNG_OPTIONS,
+    NewCapture,
+    NewFile,
+    StoredFile,
+    capture_stem,
+    encode_log_image,
+    encode_mask,
+)
 
 SKYLINE_S = 90.0
 TOGETHER_S = 3.0  # brackets are further apart than this only if a camera had to be restarted

@@ -5,7 +5,7 @@ from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.messages import FixHeard
 from skyseam.device.daemon.timekeeper import STEP_S
 from skyseam.device.requests import SetTime
-from skyseam.services.store.records import ClockChange
+from skyseam.services.store import ClockChange
 
 
 def clock(context: Context) -> None:

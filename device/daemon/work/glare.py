@@ -18,7 +18,7 @@ class GlareForecast:
             return
         self._predictor: Any = foresee
         if model := context.config.flight.glare_model:
-            from skyseam.services.glare.model import load_predictor
+            from skyseam.services.glare import load_predictor
 
             self._predictor = context.load("flight.glare_model", partial(load_predictor, model)) or foresee
         self._bearings = context.bus.inbox(Bearing, WAITING_BEARINGS)

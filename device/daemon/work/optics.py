@@ -10,14 +10,9 @@ from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.inputs.camera_workers import Shot
 from skyseam.device.state import CalibrationState
 from skyseam.drivers.protocols import SensorInfo
-from skyseam.services.optics.automatic import self_calibrate
-from skyseam.services.optics.calibration import Calibration
-from skyseam.services.optics.panorama import Panorama
-from skyseam.services.optics.unwrap import Unwrapper
+from skyseam.services.optics import Calibration, Panorama, Unwrapper, self_calibrate
 from skyseam.services.recording import DataFolder
-from skyseam.services.store.records import NewFile
-from skyseam.services.store.stored import calibration_kind, calibration_path
-from skyseam.services.store.writer import DISK_ERRORS
+from skyseam.services.store import DISK_ERRORS, NewFile, calibration_kind, calibration_path
 
 RETRY_S = 60.0  # between tries at self-calibration, which takes a Pi some seconds
 

@@ -11,17 +11,17 @@ from skyseam.device.daemon.messages import View
 from skyseam.device.daemon.work.schedule import CAPTURE_S
 from skyseam.device.state import MapSize
 from skyseam.services.recording import DataFolder
-from skyseam.services.store.writer import DISK_ERRORS
+from skyseam.services.store import DISK_ERRORS
 
 if TYPE_CHECKING:
-    from skyseam.services.places.route import RouteRecogniser
+    from skyseam.services.places import RouteRecogniser
 
 WAITING_VIEWS = 2
 
 
 class Places:
     def __init__(self, context: Context) -> None:
-        from skyseam.services.places.place_map import PlaceMap
+        from skyseam.services.places import PlaceMap
 
         self._context, path = context, context.config.route.map
         self._given_map = context.load("route.map", partial(PlaceMap.load, path)) if path else None
@@ -50,7 +50,7 @@ class Places:
         context.bus.publish(MapSize(len(self._recogniser.map)))
 
     async def _restore(self) -> "RouteRecogniser":
-        from skyseam.services.places.route import RouteRecogniser
+        from skyseam.services.places import RouteRecogniser
 
         def from_folder() -> RouteRecogniser:
             with DataFolder(self._context.config.storage.data) as folder:

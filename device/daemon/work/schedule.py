@@ -10,8 +10,7 @@ from skyseam.device.daemon.messages import PrepareCapture, RetestCameras
 from skyseam.device.daemon.supervisor import wait_for
 from skyseam.device.requests import TakeCapture
 from skyseam.device.state import NextSlot
-from skyseam.services.store.records import ClockChange
-from skyseam.services.store.slots import SUN_TOO_LOW
+from skyseam.services.store import SUN_TOO_LOW, ClockChange
 
 LOOK_AT_CLOCK_S = 60.0
 LATEST_START_S = 60.0
