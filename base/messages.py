@@ -138,6 +138,12 @@ class Steering(Stored, frozen=True):
     dropped: int = 0  # frames, since the last one
 
 
+class Lost(Message, frozen=True):
+    """To a reader of the stream that fell behind."""
+
+    count: int
+
+
 class SkylineCells(Struct, frozen=True):
     """A skyline as the catalogue holds it."""
 
@@ -159,3 +165,9 @@ class Capture(Stamped, frozen=True):
     note: str = ""  # what is missing from it, and why
     cameras: str = "{}"  # JSON, by band: id, model and reported exposures
     skyline: SkylineCells | None = None
+
+
+def streamed() -> dict[str, type[Stamped]]:
+    """What `watch` can give, by type."""
+    kinds: list[type[Stamped]] = [Capture, *STORED.values()]
+    return {kind.__name__.lower(): kind for kind in kinds}

@@ -17,6 +17,7 @@ SECTIONS = {
         "run": "Run the daemon.",
         "status": "Say how a unit is doing, worst first.",
         "check": "Give a go or no-go before a deployment or a flight.",
+        "watch": "Print the daemon's messages as they happen.",
         "console": "Serve the diagnostic console.",
         "calibrate": "Calibrate the sensors, the mirror and north.",
         "config": "Write or check a config file.",

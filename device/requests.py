@@ -80,7 +80,13 @@ class SetTime(Request[None], frozen=True):
     utc_s: float
 
 
+class Watch(Request[None], frozen=True):
+    types: tuple[str, ...]
+
+
+# Those that change nothing, and so are open to the daemon's group.
+READING = (GetStatus, GetEvents, GetSkyline, Watch)
 # Those that the socket takes.
 Outside: TypeAlias = (
-    GetStatus | GetEvents | GetSkyline | CheckCamera | Restart | TakeCapture | Flush | Mark | Pause | SetTime
+    GetStatus | GetEvents | GetSkyline | CheckCamera | Restart | TakeCapture | Flush | Mark | Pause | SetTime | Watch
 )

@@ -1,6 +1,7 @@
 """Data folders made by the real daemon on the simulated rig, in fast time."""
 
 import asyncio
+from concurrent import futures
 from datetime import datetime
 
 from skyseam.device.config.load import load_config
@@ -50,3 +51,12 @@ def record(folder, start, seconds, *settings, **how):
         return simulation
 
     return play(folder, start, wait, *settings, **how)
+
+
+async def beside(call, *arguments):
+    """A blocking call, such as a client's, in a real thread. Simulated time stands still while the daemon serves it."""
+    with futures.ThreadPoolExecutor(1) as thread:
+        outcome = thread.submit(call, *arguments)
+        while not futures.wait([outcome], 0.001).done:  # noqa: ASYNC110
+            await asyncio.sleep(0)
+        return outcome.result()

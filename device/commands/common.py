@@ -57,7 +57,7 @@ def command(
             if summary.get("failed"):
                 sys.exit(1)
 
-        made = click.command(name, epilog=_epilog(example), context_settings={"show_default": True})(run)
+        made = click.command(name, epilog=epilog(example), context_settings={"show_default": True})(run)
         made.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object."))
         return made
 
@@ -83,9 +83,23 @@ def group(
     name: str, summary: str, example: str, commands: Iterable[click.Command], default: str | None = None
 ) -> click.Group:
     """The `default` command runs when none is named."""
-    made = Group(name, list(commands), help=summary, epilog=_epilog(example))
+    made = Group(name, list(commands), help=summary, epilog=epilog(example))
     made.default = default
     return made
+
+
+def unit_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Passes `folder`, for commands that look at a unit from outside and need no valid config."""
+
+    @click.option("--data", type=click.Path(path_type=Path), help="The data folder, in place of the config's.")
+    @click.option("--config", type=EXISTING_FILE, help="The config; /etc/skyseam/config.toml if that exists.")
+    @functools.wraps(function)
+    def gather(data: Path | None, config: Path | None, **arguments: Any) -> Any:
+        from skyseam.device.config.locate import data_folder
+
+        return function(folder=data_folder(data, config), **arguments)
+
+    return gather
 
 
 def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iterable[Item]:
@@ -138,7 +152,7 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-def _epilog(example: str) -> str:
+def epilog(example: str) -> str:
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in example.splitlines())
 
 

@@ -17,10 +17,13 @@ class Inbox(Generic[Kind]):
     """When it is full the oldest message is lost, so a slow subscriber delays nobody."""
 
     def __init__(self, size: int) -> None:
+        self.lost = 0
         self._messages: deque[Kind] = deque(maxlen=size)
         self._has_some = asyncio.Event()
 
     def put(self, message: Kind) -> None:
+        if len(self._messages) == self._messages.maxlen:
+            self.lost += 1
         self._messages.append(message)
         self._has_some.set()
 
@@ -47,6 +50,9 @@ class Bus:
     def subscribe(self, kind: type[Kind], subscriber: Callable[[Kind], None]) -> None:
         """To a kind and its subclasses. It runs within `publish`, so work that can take long or fail needs an inbox."""
         self._subscribers[kind].append(subscriber)
+
+    def unsubscribe(self, kind: type[Kind], subscriber: Callable[[Kind], None]) -> None:
+        self._subscribers[kind].remove(subscriber)
 
     def inbox(self, kind: type[Kind], size: int) -> Inbox[Kind]:
         self.subscribe(kind, (inbox := Inbox[Kind](size)).put)

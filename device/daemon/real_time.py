@@ -12,7 +12,7 @@ from skyseam.device.config.locate import SYSTEM_DATA
 from skyseam.device.config.schema import Config
 from skyseam.device.daemon.core import Daemon
 from skyseam.device.daemon.memory import return_freed_images
-from skyseam.device.daemon.outputs.control_socket import control_socket
+from skyseam.device.daemon.outputs.control_socket import ControlSocket
 from skyseam.drivers.notify import Notifier
 from skyseam.services.store import FolderInUse
 
@@ -31,7 +31,7 @@ async def run_daemon(config: Config) -> str:
         asyncio.get_running_loop().add_signal_handler(each, daemon.stop)
     await daemon.start(survives_bad_folder=notifier.is_supervised)
     supervisor = daemon.supervisor
-    control_socket(daemon.context)
+    ControlSocket(daemon.context)
     if notifier.watchdog_interval_s:
         supervisor.start("watchdog", partial(supervisor.feed_watchdog, notifier, notifier.watchdog_interval_s))
     notifier.ready()
