@@ -67,7 +67,9 @@ def _lines(summary: Summary) -> Iterator[str]:
 @command(EXAMPLE, lines=_lines)
 @click.argument("outside", type=EXISTING)
 @click.argument("inside", type=EXISTING, required=False)
-@click.option("--out", type=NEW_FILE, multiple=True, help="A .csv, .gpx, .geojson or .kml to write; may be repeated.")
+@click.option(
+    "--out", type=NEW_FILE.of(".csv", ".gpx", ".geojson", ".kml"), multiple=True, help="The bearings; may be repeated."
+)
 @click.option("--picture", type=NEW_FILE, help="Draw the map, offset, residuals, gaps and legs.")
 @click.option("--method", type=click.Choice(["smoother", "paper"]), default="smoother", help="Ours, or the published.")
 @click.option(

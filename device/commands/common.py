@@ -18,10 +18,31 @@ from skyseam.services.files import RECORDED, OverwriteError, is_data_folder, is_
 Item = TypeVar("Item")
 Summary = dict[str, Any]
 
+TABLE = (".csv", ".txt", "")
+PICTURE = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".svg", ".pdf")
+
+
+class NewFile(click.Path):
+    """An output file, whose extension must name a format that the command writes.
+
+    That is a picture if the flag's name ends in "picture", and otherwise CSV, unless `of` lists others.
+    """
+
+    def __init__(self, *suffixes: str) -> None:
+        super().__init__(dir_okay=False, path_type=Path)
+        self._suffixes = suffixes
+
+    def of(self, *suffixes: str) -> "NewFile":
+        return NewFile(*suffixes)
+
+    def suffixes(self, flag: str) -> tuple[str, ...]:
+        return self._suffixes or (PICTURE if flag.endswith("picture") else TABLE)
+
+
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+NEW_FILE = NewFile()
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -41,6 +62,7 @@ def command(
             _refuse_nan(context)
             try:
                 _refuse_unsafe_outputs(context)
+                _refuse_other_formats(context)
                 _refuse_unwritable_outputs(context)
                 summary = function(**arguments)
             except OverwriteError as error:
@@ -167,8 +189,17 @@ def _refuse_nan(context: click.Context) -> None:
 
 
 def _given(context: click.Context, *kinds: click.Path, but: str = "") -> list[Path]:
-    values = [context.params.get(p.name or "") for p in context.command.params if p.type in kinds and p.name != but]
-    return [path for value in values for path in (value if isinstance(value, tuple) else [value]) if path]
+    return [
+        path
+        for parameter in context.command.params
+        if (NEW_FILE if isinstance(parameter.type, NewFile) else parameter.type) in kinds and parameter.name != but
+        for path in _paths(context, parameter)
+    ]
+
+
+def _paths(context: click.Context, parameter: click.Parameter) -> list[Path]:
+    value = context.params.get(parameter.name or "")
+    return [path for path in (value if isinstance(value, tuple) else [value]) if path]
 
 
 def _outputs(context: click.Context) -> list[Path]:
@@ -188,6 +219,16 @@ def _refuse_unsafe_outputs(context: click.Context) -> None:
             raise click.UsageError(f"{output} is part of a data folder. Write the result somewhere else")
         if not output.is_file() and not output.is_dir():  # renaming a finished file onto it would replace it
             raise click.UsageError(f"{output} is a device or a pipe. Name an ordinary file")
+
+
+def _refuse_other_formats(context: click.Context) -> None:
+    for parameter in context.command.params:
+        if isinstance(parameter.type, NewFile):
+            suffixes = parameter.type.suffixes(parameter.opts[0])
+            for path in _paths(context, parameter):
+                if path.suffix.lower() not in suffixes:
+                    reason = f"cannot write {path.name}. Use {', '.join(filter(None, suffixes))}"
+                    raise click.BadParameter(reason, context, parameter)
 
 
 def _refuse_unwritable_outputs(context: click.Context) -> None:

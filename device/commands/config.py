@@ -12,7 +12,7 @@ from skyseam.services.files import write_bytes
 
 
 @command("skyseam config init --out config.toml")
-@click.option("--out", type=NEW_FILE, required=True, help="Where to write it.")
+@click.option("--out", type=NEW_FILE.of(".toml", ""), required=True, help="Where to write it.")
 def init(out: Path) -> Summary:
     """Write the example config, which explains every key."""
     if out.exists():

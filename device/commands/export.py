@@ -44,7 +44,7 @@ def slots(folder: Path, out: Path) -> Summary:
 
 @command("skyseam export map data --out map.npz", "map")
 @folder_argument
-@out_option
+@click.option("--out", type=NEW_FILE.of(".npz"), required=True, help="The map to write.")
 def place_map(folder: Path, out: Path) -> Summary:
     """The places that route mode has seen, as a map for `route.map`."""
     from skyseam.services.places import RouteRecogniser

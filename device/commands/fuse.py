@@ -18,10 +18,14 @@ EXACT_TIFF = (cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_NONE)
 
 @command("skyseam fuse bracket --black-level 60 --white-level 1023 --out log.tif --picture look.png")
 @click.argument("folder", type=EXISTING_FOLDER)
-@click.option("--out", type=NEW_FILE, required=True, help="A TIFF of float32 natural-log irradiance.")
+@click.option(
+    "--out", type=NEW_FILE.of(".tif", ".tiff"), required=True, help="A TIFF of float32 natural-log irradiance."
+)
 @click.option("--black-level", type=click.FloatRange(0, 65535), help="Of 16-bit frames. Estimated if left out.")
 @click.option("--white-level", type=click.FloatRange(1, 65535), help="Of 16-bit frames. Estimated if left out.")
-@click.option("--clipped", type=NEW_FILE, help="A mask that is 255 where every frame is saturated.")
+@click.option(
+    "--clipped", type=NEW_FILE.of(".png", ".tif", ".tiff"), help="A mask that is 255 where every frame is saturated."
+)
 @click.option("--picture", type=NEW_FILE, help="An 8-bit picture to look at.")
 def fuse(
     folder: Path,
@@ -36,8 +40,6 @@ def fuse(
     FOLDER holds the frames and exposures.csv, with the columns file and seconds. 16-bit frames are taken as linear.
     For 8-bit frames the camera's response is recovered.
     """
-    if out.suffix.lower() not in (".tif", ".tiff"):
-        raise click.UsageError(f"{out}: only TIFF holds these values. End the name with .tif")
     outputs = [path for path in (out, clipped, picture) if path]
     bracket = read_bracket(folder, [path.resolve() for path in outputs])
     taken = {path.resolve() for path in (*bracket.paths, find_listing(folder)) if path}

@@ -16,7 +16,7 @@ skyseam report data --start 2026-06-01 --end 2026-07-01 --jobs 4 --out june.html
 
 @command(EXAMPLE)
 @click.argument("folder", type=EXISTING_FOLDER)
-@click.option("--out", type=NEW_FILE, required=True, help="The HTML file to write.")
+@click.option("--out", type=NEW_FILE.of(".html", ".htm"), required=True, help="The HTML file to write.")
 @north_option
 @site_option
 @edition_option

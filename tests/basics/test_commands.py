@@ -117,6 +117,12 @@ def test_an_output_that_cannot_be_written_is_refused_before_any_other_is(cli, lo
     assert list(tmp_path.iterdir()) == [log]
 
 
+@pytest.mark.parametrize("name", ["fixes.xlsx", "fixes.JSON"])
+def test_an_extension_that_is_not_the_format_is_refused(cli, log, tmp_path, name):
+    assert "Use .csv" in cli.error("track", log, "--out", tmp_path / name, status=2)
+    assert list(tmp_path.iterdir()) == [log]
+
+
 def test_a_pipe_is_not_replaced_by_a_file(cli, log, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     assert "ordinary file" in cli.error("track", log, "--out", pipe, status=2)

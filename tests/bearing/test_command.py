@@ -166,7 +166,7 @@ def test_a_photo_that_cannot_be_tagged_is_named(cli, logs, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["--out", "b.xlsx"], 1, "Use .csv"),
+        (["--out", "b.xlsx"], 2, "Use .csv"),
         (["--wind", "strong"], 2, "270/10"),
         (["--wind", "400/3"], 2, "0 to 360"),
         (["--mount", "90"], 2, "NAME=DEG"),
@@ -174,7 +174,7 @@ def test_a_photo_that_cannot_be_tagged_is_named(cli, logs, tmp_path):
         (["--photos-out", "t"], 2, "--at"),
         (["--start", "soon"], 2, "--start"),
         (["--start", "2031-01-01"], 1, "no fix"),
-        (["--picture", "p.doc"], 1, ".png"),
+        (["--picture", "p.doc"], 2, ".png"),
     ],
 )
 def test_a_wrong_call_says_why_and_writes_nothing(cli, logs, tmp_path, monkeypatch, arguments, status, message):

@@ -93,7 +93,7 @@ def _cover(camera: Camera, cover: Cover) -> None:
 
 out_option = click.option(
     "--out",
-    type=NEW_FILE,
+    type=NEW_FILE.of(".npz"),
     help="The calibration to add to. By default the daemon's; for files and the simulator, ./calibration.npz.",
 )
 picture_option = click.option("--picture", type=NEW_FILE, help="The check picture; by default beside the calibration.")

@@ -28,7 +28,7 @@ EXTRA_FLYING = 1.15  # of the given plan's duration, unless --max-hours says oth
 @click.argument("survey_file", metavar="SURVEY", type=EXISTING_FILE)
 @click.option("--date", type=click.DateTime(["%Y-%m-%d"]), required=True, help="The day, at the survey.")
 @click.option("--speed-mps", type=click.FloatRange(1, 300), required=True, help="Airspeed; 100 knots is 51.")
-@click.option("--out", type=NEW_FILE, required=True, help="The best plan, as a GPX route.")
+@click.option("--out", type=NEW_FILE.of(".gpx"), required=True, help="The best plan, as a GPX route.")
 @click.option("--picture", type=NEW_FILE, help="A chart of glare against time and heading.")
 @config_option
 @click.option("--camera", "cameras", multiple=True, help="Count only this mount. Repeat it for several.")

@@ -15,7 +15,7 @@ skyseam glare train flight*.csv --method mlp --task classification --out paper.n
 
 @command(EXAMPLE)
 @click.argument("tables", type=EXISTING_FILE, nargs=-1, required=True)
-@click.option("--out", type=NEW_FILE, required=True, help="The model, a .npz file.")
+@click.option("--out", type=NEW_FILE.of(".npz"), required=True, help="The model, a .npz file.")
 @click.option(
     "--method",
     type=click.Choice(["svm", "forest", "mlp"]),

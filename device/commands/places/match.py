@@ -91,13 +91,11 @@ def loops(
 
 @command("skyseam places map monday/ --out route.npz\nskyseam places map route.npz tuesday/ --out longer.npz", "map")
 @click.argument("sources", type=EXISTING, nargs=-1, required=True)
-@click.option("--out", type=NEW_FILE, required=True, help=f"The map, a {MAP_SUFFIX} file.")
+@click.option("--out", type=NEW_FILE.of(MAP_SUFFIX), required=True, help=f"The map, a {MAP_SUFFIX} file.")
 @options.extra_option
 @options.reader_options
 def make_map(sources: tuple[Path, ...], out: Path, extras: tuple[Path, ...], reader: Reader) -> Summary:
     """Save SOURCES as one map: images, folders, and saved maps to grow."""
-    if out.suffix.lower() != MAP_SUFFIX:
-        raise click.UsageError(f"--out must end in {MAP_SUFFIX}")
     route = reader.read(sources, extras)
     route.places.save(out)
     added = sum(path is not None for path in route.paths)
