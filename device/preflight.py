@@ -15,7 +15,6 @@ from skyseam.device import control
 from skyseam.device.requests import Answer, BracketTest, CheckCamera, GetStatus, Request, TakeCapture
 from skyseam.device.status import gather_status, problem
 from skyseam.device.verdicts import Room, Verdict, is_settled, verdicts
-from skyseam.drivers.disk import LocalDisk, nearest_existing
 
 if TYPE_CHECKING:
     from skyseam.device.assembly import Devices
@@ -40,6 +39,7 @@ async def check_running(folder: Path, wait_s: float, known_problems: Iterable[Ev
 async def check_idle(config: "Config", wait_s: float, devices: "Devices") -> list[Verdict]:
     """The daemon records into a scratch folder, so that whoever runs this leaves nothing in the real one."""
     from skyseam.device.daemon.core import Daemon
+    from skyseam.drivers.disk import LocalDisk, nearest_existing
 
     disk, folder = devices.disk, config.storage.data
     with tempfile.TemporaryDirectory() as scratch:

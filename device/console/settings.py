@@ -2,66 +2,49 @@
 
 import json
 import re
-from contextlib import suppress
-from functools import partial
-from pathlib import Path
 
-from skyseam.base.errors import InputError
-from skyseam.device.config import edit
-from skyseam.device.config.load import load_config
-from skyseam.device.config.locate import parse_toml, read_config_text
+from skyseam.device.config.schema import Config
+from skyseam.device.config.settings import Change, Settings
 from skyseam.device.console.reply import Question, Reply, Usage
 
+CONFIG_USAGE = """get [KEY] | set KEY VALUE [KEY VALUE]... | unset KEY... | check
+       | lines [FROM [TO]] | drop LINE | swap | rollback"""
 APPLY = "Saved. It takes effect after: restart daemon"
-PORTS = ("gps.outside.port", "gps.inside.port", "gps.output.port")
+# A value may hold spaces, so only a word that begins with a section's name and a dot starts another pair.
+NEXT_KEY = re.compile(rf"\s+(?=(?:{'|'.join(Config.model_fields)})\.[\w.-]+[\s=]+\S)")
 
 
-def config_command(path: Path | None, words: str) -> Reply:
-    if path is None:
-        raise InputError("this console was started without a config file (--config)")
-    match words.split(None, 2):
-        case ["get", *key] if len(key) < 2:
-            return _values(path, "".join(key))
+def config_command(settings: Settings, words: str) -> Reply:
+    match words.split():
+        case ["get", *prefix] if len(prefix) < 2:
+            values = settings.values(*prefix)
+            return [f"{key} = {'(unset)' if value is None else json.dumps(value)}" for key, value in values.items()]
         case ["check"]:
-            return [f"{path} is valid, for {load_config(path).mode} mode."]
-        case ["set", key, value]:
-            value = value.removeprefix("=").strip()
-            return _change(path, f"Set {key} to {value}?", edit.with_value(path, key, value))
-        case ["unset", key]:
-            return _change(path, f"Return {key} to its default?", edit.with_value(path, key, None))
+            return [f"{settings.path} is valid, for {settings.load().mode} mode."]
+        case ["lines", *span] if len(span) < 3 and all(number.isdecimal() for number in span):
+            numbered = [f"{number:3} {line}" for number, line in enumerate(settings.lines(), 1)]
+            return numbered[max(int(span[0]) - 1, 0) : int(span[-1])] if span else numbered
+        case ["set", _, *_]:
+            return question(settings.set(_pairs(words.removeprefix("set").strip())))
+        case ["unset", *keys] if keys:
+            return question(settings.unset(*keys))
+        case ["swap"]:
+            return question(settings.swap_receivers())
         case ["drop", number] if number.isdecimal():
-            text, line = edit.without_line(path, int(number))
-            return _change(path, f"Turn line {number} into a comment? It reads: {line}", text)
+            return question(settings.drop(int(number)))
         case ["rollback"]:
-            return Question("Undo the last change to the config?", partial(edit.roll_back, path), APPLY)
+            return question(settings.roll_back())
     raise Usage
 
 
-def _values(path: Path, prefix: str) -> list[str]:
-    flat = edit.flatten(load_config(path).plain())
-    if not (keys := [key for key in flat if not prefix or f"{key}.".startswith(f"{prefix}.")]):
-        raise InputError(f"{prefix}: unknown key")
-    return [f"{key} = {'(unset)' if flat[key] is None else json.dumps(flat[key])}" for key in keys]
+def question(change: Change) -> Question:
+    return Question("\n".join([*change.lines, f"{change.summary}?"]), change.apply, APPLY)
 
 
-def _change(path: Path, question: str, text: str) -> Question:
-    """The console has no login, so it may not point the daemon's writing, or the raw tail of `gps`, anywhere new."""
-    before, after = _keys(read_config_text(path)), _keys(text)
-    if before is not None and after is not None:
-        if before.get("storage.data") != after.get("storage.data"):
-            raise InputError("storage.data cannot be changed from the console. Edit the file itself")
-        for key in PORTS:
-            if after.get(key) not in (None, before.get(key)) and not _is_serial_port(str(after[key])):
-                raise InputError(f"{key} should be a serial port, such as /dev/ttyUSB2")
-    return Question(question, partial(edit.save, path, text), APPLY)
-
-
-def _keys(text: str) -> dict[str, object] | None:
-    """None for a file that is too broken to say, from which the daemon cannot start."""
-    with suppress(InputError):
-        return edit.flatten(parse_toml(text, ""))
-    return None
-
-
-def _is_serial_port(name: str) -> bool:
-    return bool(re.fullmatch(r"/dev/(tty[A-Z]+\d+|serial\d|serial/by-(id|path)/\w[^/]*)", name))
+def _pairs(words: str) -> dict[str, str]:
+    pairs = {}
+    for pair in NEXT_KEY.split(words):
+        if not (found := re.fullmatch(r"([^\s=]+)(?:\s*=\s*|\s+)(\S.*)", pair)):
+            raise Usage
+        pairs[found[1]] = found[2]
+    return pairs

@@ -84,7 +84,7 @@ def test_a_name_in_another_encoding_is_refused_and_not_misread(example):
 
 def test_only_so_many_earlier_versions_are_kept(example):
     for seconds in range(1, 26):
-        edit.save(example, edit.with_value(example, "capture.interval_s", str(seconds)))
+        edit.save(example, edit.with_values(example, {"capture.interval_s": seconds}))
     assert len(edit.earlier_versions(example)) == edit.VERSIONS_KEPT
     for seconds in (24, 23):
         edit.roll_back(example)

@@ -6,6 +6,8 @@ import hashlib
 import io
 import json
 import re
+import subprocess
+import sys
 import zipfile
 from importlib.resources import files
 
@@ -229,3 +231,57 @@ def test_help_lists_only_commands_that_exist(tmp_path):
     (screen,) = converse(Shell(tmp_path, None), "help")
     assert {name.removeprefix("do_") for name in dir(Shell) if name.startswith("do_")} == set(HELP)
     assert all(f"\n{name} " in screen for name in HELP)
+
+
+def change(config, *lines):
+    """Answers yes to each, and gives the last question."""
+    return converse(Shell(None, config), *(typed for line in lines for typed in (line, "yes")))[-2]
+
+
+def test_keys_that_belong_together_are_set_and_unset_in_one_line(config):
+    assert "give both" in change(config, "config set flight.wind_from_deg 270")
+    change(config, "config set name The east roof flight.wind_from_deg=270 flight.wind_speed_mps 5")
+    loaded = load_config(config)
+    assert (loaded.name, loaded.flight.wind_from_deg, loaded.flight.wind_speed_mps) == ("The east roof", 270, 5)
+    change(config, "config unset flight.wind_from_deg flight.wind_speed_mps")
+    assert load_config(config).flight.wind_speed_mps is None
+
+
+@pytest.mark.parametrize("text", [None, 'mode = "flight"\n[capture]\nin_flight = true\n'], ids=["listed", "default"])
+def test_mounts_are_changed_added_and_removed_by_name(config, text):
+    config.write_text(text or config.read_text())
+    change(config, "config set mounts.left.azimuth_deg 280 mounts.nose.azimuth_deg 0", "config unset mounts.right")
+    assert [(each.name, each.azimuth_deg) for each in load_config(config).mounts] == [("left", 280), ("nose", 0)]
+    assert "mounts.nose.azimuth_deg = 0" in converse(Shell(None, config), "config get mounts.nose")[0]
+    change(config, "config unset mounts.left mounts.nose")
+    assert load_config(config).mounts == []
+    change(config, "config set mounts.tail.azimuth_deg 180")
+    assert [each.name for each in load_config(config).mounts] == ["tail"]
+
+
+def test_the_receivers_are_swapped_with_their_speeds(config):
+    change(config, "config set gps.inside.baud 115200")
+    before = load_config(config).gps
+    change(config, "config swap")
+    after = load_config(config).gps
+    assert (dict(after.outside), dict(after.inside)) == (dict(before.inside), dict(before.outside))
+
+
+def test_lines_are_numbered_and_a_rollback_says_what_it_undoes(config):
+    config.write_text('mode = "route"\noops\nname = "a"\n')
+    assert converse(Shell(None, config), "config lines 2 3")[0].split("\r\n")[-3:-1] == ["  2 oops", '  3 name = "a"']
+    asked = change(config, "config drop 2", "config set mode flight", "config rollback")
+    assert '- mode = "flight"\r\n+ mode = "route"\r\nUndo' in asked
+
+
+def test_a_change_is_not_made_over_one_that_came_meanwhile(config):
+    typed = ("config set mode flight", lambda cable: config.write_text('name = "edited"\n'), "yes")
+    assert "meanwhile" in converse(Shell(None, config), *typed)[1]
+    assert config.read_text() == 'name = "edited"\n'
+
+
+def test_the_operations_do_not_load_numpy(dead_unit, config):
+    calls = "unit.status(), unit.bundle(), unit.last_skyline(), unit.settings.set({'mode': 'route'})"
+    script = f"""import sys, pathlib, skyseam.device.operations as operations
+unit = operations.Unit(*map(pathlib.Path, sys.argv[1:])); {calls}; sys.exit("numpy" in sys.modules)"""
+    assert subprocess.run([sys.executable, "-c", script, dead_unit, config]).returncode == 0
