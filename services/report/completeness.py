@@ -1,9 +1,12 @@
 """What became of a station's slots."""
 
 import math
+import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -11,23 +14,31 @@ from skyseam.base.units import DAY_S
 from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, when
 from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.report.parts import Part
-from skyseam.services.store import STORED, SUN_TOO_LOW, Period, Stretch
+from skyseam.services.store import ALWAYS, STORED, SUN_TOO_LOW, Stretch, is_locked
+from skyseam.services.store.slots import UNDER_WAY_S, completeness, daylight_slots, undated_captures
 
 
 def completeness_section(part: Part) -> Section:
-    stretches = list(_within(part.folder.completeness(), part.period))
-    if not stretches:
-        return Section("Completeness", [], [Note("The station has not reached its first slot.")])
+    period, is_recording = part.period, is_locked(part.folder.path)
+    last_s = part.folder.runs()[-1]["last_utc_s"]
+    present_s = last_s - UNDER_WAY_S if is_recording else max(time.time(), last_s)
+    is_unfinished = period.end_utc_s != ALWAYS.end_utc_s and period.end_utc_s > present_s
+    if is_unfinished:  # slots that are still to come are not missing
+        recorded = completeness(part.folder.database)
+        present_s = max([present_s, *(stretch.last_utc_s for stretch in recorded[-1:])])
+        period = replace(period, end_utc_s=min(present_s, period.end_utc_s))
+    undated = undated_captures(part.folder.database)
+    asides = [Note(f"That leaves out {counted(undated, 'capture')} whose time was never confirmed.", True)]
+    asides = asides if undated else []
+    if not (stretches := completeness(part.folder.database, period)):
+        return Section("Completeness", [], [Note("The station has not reached its first slot."), *asides])
     slots = Counter[str]()
     for stretch in stretches:
         slots[stretch.outcome] += stretch.slots
-    due, gaps = (
-        slots.total() - slots[SUN_TOO_LOW],
-        [each for each in stretches if each.outcome not in (STORED, SUN_TOO_LOW)],
-    )
+    (stored, due), gaps = daylight_slots(stretches), _gaps(stretches)
     partial = [row for row in part.selection.rows("captures", "utc_s", "note") if row["note"]]
-    facts = {"slots": f"{slots.total():,}", "stored": f"{slots[STORED]:,}", "at night": f"{slots[SUN_TOO_LOW]:,}"}
-    facts |= {"missing": f"{due - slots[STORED]:,}", "stored only in part": f"{len(partial):,}"}
+    facts = {"slots": f"{slots.total():,}", "stored": f"{slots[STORED]:,}", "at night": f"{slots.total() - due:,}"}
+    facts |= {"missing": f"{due - stored:,}", "stored only in part": f"{len(partial):,}"}
     blocks = [
         Facts(facts),
         _calendar(stretches, [round(row["utc_s"]) for row in partial], part.runs[-1]["interval_s"]),
@@ -44,23 +55,22 @@ def completeness_section(part: Part) -> Section:
             Counter(row["note"] for row in partial).most_common(),
         ),
     ]
-    # Rounded down, so that 100% means all.
-    share = f" ({math.floor(1000 * slots[STORED] / due) / 10:g}%)" if due else ""
-    headline = f"{slots[STORED]:,} of {counted(due, 'daylight slot')} stored{share}, with {counted(len(gaps), 'gap')}."
-    headlines = [Note(headline, bool(gaps))]
+    # Rounded down, so that 100% means all. A period that is not over has no share yet.
+    share = " so far" if is_unfinished else f" ({math.floor(1000 * stored / due) / 10:g}%)" if due else ""
+    headline = f"{stored:,} of {counted(due, 'daylight slot')} stored{share}, with {counted(len(gaps), 'gap')}."
+    headlines = [Note(headline, bool(gaps)), *asides]
     if partial:
         headlines.append(Note(f"{counted(len(partial), 'capture')} stored only in part.", True))
     return Section("Completeness", blocks, headlines)
 
 
-def _within(stretches: Iterable[Stretch], period: Period) -> Iterator[Stretch]:
-    for stretch in stretches:
-        step_s = (stretch.last_utc_s - stretch.first_utc_s) / max(stretch.slots - 1, 1) or 1e-3
-        first = max(math.ceil((period.start_utc_s - stretch.first_utc_s) / step_s), 0)
-        last = min(math.floor((period.end_utc_s - stretch.first_utc_s) / step_s), stretch.slots - 1)
-        if first <= last:
-            first_s, last_s = (stretch.first_utc_s + slot * step_s for slot in (first, last))
-            yield replace(stretch, first_utc_s=first_s, last_utc_s=last_s, slots=last - first + 1)
+def _gaps(stretches: list[Stretch]) -> list[Stretch]:
+    """An outage of several days is one gap, of its daylight slots."""
+    gaps = []
+    for _, same in groupby((each for each in stretches if not each.is_dark), attrgetter("outcome")):
+        if (days := list(same))[0].is_gap:
+            gaps.append(replace(days[0], last_utc_s=days[-1].last_utc_s, slots=sum(day.slots for day in days)))
+    return gaps
 
 
 def _calendar(stretches: list[Stretch], partial_utc_s: list[float], interval_s: float) -> Chart:

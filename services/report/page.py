@@ -46,7 +46,7 @@ def write_report(
             if not (parts := find_parts(data, period)):
                 between = "" if period == ALWAYS else " between --start and --end"
                 raise InputError(f"{folder}: nothing was recorded{between}")
-            viewer = Viewer(data, period)
+            viewer = Viewer(data, period, north_deg or 0.0)
             sections = [*_sections(parts, viewer, north_deg, site), history_section(data, period)]
             simulated = {
                 device for part in parts for run in part.runs for device in run["simulated"].split(",") if device
@@ -66,6 +66,8 @@ def write_report(
         if viewer.unreadable:
             text = f"The images of {counted(len(viewer.unreadable), 'capture')} cannot be read. Run `skyseam verify`."
             sections[-1].headlines.append(Note(text, True))
+        if not any(note.is_warning for section in sections for note in section.headlines):
+            sections[-1].headlines.append(Note("No fault was recorded."))
         template.stream(page).dump(file, "utf-8", "backslashreplace")
     return {
         "megabytes": out.stat().st_size / 1e6,
@@ -87,7 +89,7 @@ def _sections(
     if station:
         yield completeness_section(station)
         yield captures
-        yield skylines_section(station)
+        yield skylines_section(station, north_deg or 0.0)
         yield horizon_section(station, north_deg, site)
         yield Section("Health", health_charts(station))
     trips = [part for part in parts if part is not station]

@@ -21,6 +21,7 @@ from skyseam.services.horizon import (
 from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, when
 from skyseam.services.report.chart import DIRECTIONS, Axis, Chart, png_address
 from skyseam.services.report.parts import Part
+from skyseam.services.report.thumbnails import turned
 
 MOST_TIMES, AZIMUTHS, MOST_POOLED = 1500, 360, 5
 DEPARTURE_DEG = 3.0
@@ -33,7 +34,7 @@ BLUE_TO_RED = np.column_stack(
 ).astype(np.uint8)
 
 
-def skylines_section(part: Part) -> Section:
+def skylines_section(part: Part, north_deg: float) -> Section:
     series, interval_s = Series.read(part.folder, part.folder.edition), part.runs[-1]["interval_s"]
     bin_s = interval_s * math.ceil((part.time.high - part.time.low) / interval_s / MOST_TIMES)
     start_s = (part.time.low // interval_s - 0.5) * interval_s  # slots lie clear of the bins' edges
@@ -45,6 +46,7 @@ def skylines_section(part: Part) -> Section:
     if not np.isfinite(grid).any():
         return Section("Skyline over time", [])
 
+    grid = turned(grid, north_deg)
     low, high = np.nanpercentile(grid, (0.1, 99.9)).tolist()
     time = Axis.of_time(start_s, start_s + count * bin_s)
     height = _painted("The skyline's elevation, by time and azimuth", time, grid, low, high, VIRIDIS)

@@ -20,9 +20,11 @@ LEAST_COLUMNS, MOST_COLUMNS = 24, 1080
 ABSENT = 128
 
 
-def thumbnail(capture: PortableCapture, most_bytes: int) -> bytes:
+def thumbnail(capture: PortableCapture, most_bytes: int, north_deg: float = 0.0) -> bytes:
     """WebP. Each strip is stretched to its own range, and one that cannot be had is plain grey."""
     uv, green = _panoramas(capture) if capture.calibration else _rings(capture)
+    if capture.calibration:
+        uv, green = (None if log is None else turned(log, north_deg) for log in (uv, green))
     quality, bytes_a_pixel = ROOMY if most_bytes > ROOMY_BYTES else TIGHT
     native = next(each for each in (uv, green) if each is not None).shape[1]
     fitting = math.sqrt(max(most_bytes, 0) / bytes_a_pixel / (3 * STRIP_SHAPE))
@@ -37,6 +39,11 @@ def thumbnail(capture: PortableCapture, most_bytes: int) -> bytes:
         if file.tell() <= most_bytes or columns == LEAST_COLUMNS:
             return file.getvalue()
         columns = max(int(columns * 0.95 * max(most_bytes, 0) / file.tell()), LEAST_COLUMNS)
+
+
+def turned(by_azimuth: Array, north_deg: float) -> Array:
+    """With its first column at `north_deg`."""
+    return np.roll(by_azimuth, -round(north_deg / 360 * by_azimuth.shape[-1]), axis=-1)
 
 
 def _resized(strip: Array, columns: int) -> Array:

@@ -15,7 +15,7 @@ from skyseam.services.horizon import at_columns, spread_evenly
 from skyseam.services.optics import BOTTOM_DEG, TOP_DEG
 from skyseam.services.recording import DataFolder, PortableCapture
 from skyseam.services.report.parts import UNCONFIRMED
-from skyseam.services.report.thumbnails import thumbnail
+from skyseam.services.report.thumbnails import thumbnail, turned
 from skyseam.services.skyline import CONFIDENT
 from skyseam.services.store import Period
 
@@ -31,6 +31,7 @@ UNREADABLE = "its images cannot be read"
 class _Picture:
     capture: PortableCapture
     most_bytes: int
+    north_deg: float
 
     def __str__(self) -> str:
         return str(self.capture)
@@ -39,12 +40,12 @@ class _Picture:
 class Viewer:
     """`entries` are JSON, for templates/viewer.js."""
 
-    def __init__(self, folder: DataFolder, period: Period) -> None:
+    def __init__(self, folder: DataFolder, period: Period, north_deg: float) -> None:
         ids = np.array(folder.capture_ids(period), int)
         self.stored, self.ids = len(ids), ids[spread_evenly(len(ids), MOST_CAPTURES)].tolist()
         self.entries: list[str] = []
         self.unreadable: list[str] = []
-        self._folder = folder
+        self._folder, self._north_deg = folder, north_deg
         self._described: list[tuple[dict[str, Any], _Picture]] = []
         self._rims_deg = cache(self._read_rims_deg)
 
@@ -53,7 +54,7 @@ class Viewer:
         for capture_id in self.ids:
             entry, capture = self._describe(capture_id, min(each_bytes // BYTES_TO_A_COLUMN, MOST_COLUMNS))
             spare_bytes = each_bytes - len(_as_json(entry | {"picture": UNREADABLE}))
-            self._described.append((entry, _Picture(capture, spare_bytes * 3 // 4)))
+            self._described.append((entry, _Picture(capture, spare_bytes * 3 // 4, self._north_deg)))
 
     def draw(self, workers: Workers, progress: Progress) -> None:
         """Draw the thumbnails. The catalogue may be closed by now, so a recording daemon is not held up."""
@@ -79,7 +80,7 @@ class Viewer:
         if capture.calibration:
             entry["rims"] = self._rims_deg(capture.calibration)
         if stored.calibration:
-            profile = self._folder.profile(capture_id, self._folder.edition)
+            profile = (turned(each, self._north_deg) for each in self._folder.profile(capture_id, self._folder.edition))
             elevation_deg, confidence, at_least = (at_columns(each, min(columns, len(each))) for each in profile)
             bottom_deg, top_deg = entry["rims"]
             levels = 1 + np.rint(254 * ((elevation_deg - bottom_deg) / (top_deg - bottom_deg)).clip(0, 1))
@@ -96,7 +97,7 @@ class Viewer:
 
 
 def _draw(picture: _Picture) -> bytes:
-    return thumbnail(picture.capture, picture.most_bytes)
+    return thumbnail(picture.capture, picture.most_bytes, picture.north_deg)
 
 
 def _text(data: bytes) -> str:
