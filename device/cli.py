@@ -18,6 +18,7 @@ SECTIONS = {
         "status": "Say how a unit is doing, worst first.",
         "check": "Give a go or no-go before a deployment or a flight.",
         "watch": "Print the daemon's messages as they happen.",
+        "link": "Send status, alerts and a copy of the data away from the unit.",
         "console": "Serve the diagnostic console.",
         "calibrate": "Calibrate the sensors, the mirror and north.",
         "config": "Write or check a config file.",

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from skyseam.device.config.locate import SYSTEM_DATA, beside
+from skyseam.device.link.state import SYSTEM_LINK_STATE
 from skyseam.drivers.sim.faults import KINDS
 
 
@@ -66,6 +67,7 @@ class Storage(Section):
     reserve_mb: float = Field(default=500, ge=0)
     raw_every: int = Field(default=0, ge=0)
     delete_oldest_images: bool = False
+    link_state: File = SYSTEM_LINK_STATE
 
 
 class Capture(Section):

@@ -1,0 +1,101 @@
+"""The link's threads. Each destination has its own, so that a slow one holds up no other."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skyseam.base.errors import SkyseamError
+from skyseam.base.messages import streamed
+from skyseam.device import client
+from skyseam.device.link.alerts import Alerter
+from skyseam.device.link.settings import Settings
+from skyseam.device.link.state import LinkState
+from skyseam.device.status import gather_status
+from skyseam.drivers.protocols import Clock
+
+if TYPE_CHECKING:
+    from skyseam.device.link.mqtt import Broker
+
+LOOK_EVERY_S, SEND_EVERY_S, RECONNECT_S = 15.0, 2.0, 2.0
+PICTURE_EVERY_S = 60.0  # at most
+
+log = logging.getLogger("skyseam")
+
+
+class Link:
+    """Each step does what is due by the clock, and blocks."""
+
+    def __init__(self, folder: Path, settings: Settings, state: LinkState, clock: Clock) -> None:
+        self._folder, self._settings, self._state, self._clock = folder, settings, state, clock
+        self._alerter = Alerter(settings, state, self._picture)
+        self._pictured = 0, -PICTURE_EVERY_S  # the count of captures at the last picture, and its monotonic time
+        self._broker: Broker | None = None
+        if settings.mqtt.url:
+            from skyseam.device.link import mqtt
+
+            self._broker = mqtt.Broker(settings, state)
+
+    def steps(self) -> list[tuple[Callable[[], None], float]]:
+        """Each with the pause after it."""
+        steps = [(self.look, LOOK_EVERY_S), (self.send, SEND_EVERY_S)]
+        return [*steps, (self.relay, RECONNECT_S)] if self._broker else steps
+
+    def look(self) -> None:
+        now_s, utc_s = self._clock.monotonic_s(), self._clock.system_utc_s()
+        if self._state.kept.destinations:
+            status = gather_status(self._folder)
+            self._alerter.observe(status, {}, now_s, status.live.utc_s if status.live else utc_s)
+            if self._broker:
+                self._broker.publish("status", status.plain())
+                captures = status.stored.captures if status.stored else 0
+                if captures != self._pictured[0] and now_s - self._pictured[1] >= PICTURE_EVERY_S:
+                    self._pictured = captures, now_s
+                    if picture := self._picture():
+                        self._broker.publish("picture", picture)
+        self._state.save(utc_s)
+
+    def send(self) -> None:
+        self._alerter.send(self._clock.monotonic_s())
+        self._state.save(self._clock.system_utc_s())
+
+    def relay(self) -> None:
+        """The daemon's stream to the broker, for as long as the daemon runs."""
+        kinds = [streamed()[name] for name in ("health", *self._settings.mqtt.messages)]
+        with suppress(SkyseamError):  # the status says that it is away
+            for fields in map(client.plain, client.watch(self._folder, *kinds)):
+                if self._broker:
+                    self._broker.publish(fields["type"], fields)
+
+    def close(self) -> None:
+        if self._broker:
+            self._broker.close()
+        self._state.save(self._clock.system_utc_s())
+
+    def _picture(self) -> bytes | None:
+        return None
+
+
+def run_link(link: Link, settings: Settings) -> None:
+    """Until SIGTERM or Ctrl-C."""
+    stopping = threading.Event()
+
+    def repeat(step: Callable[[], None], pause_s: float) -> None:
+        last_failure = None
+        while not stopping.is_set():
+            try:
+                step()
+            except Exception as error:  # logged without its traceback, which could quote a secret
+                if (failure := settings.explain(error)) != last_failure:
+                    log.error("%s failed: %s", step.__name__, last_failure := failure)
+            stopping.wait(pause_s)
+
+    for each in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(each, lambda *_: stopping.set())
+    for step in link.steps():
+        threading.Thread(target=repeat, args=step, daemon=True).start()
+    stopping.wait()
+    link.close()

@@ -1,0 +1,110 @@
+"""Alerts from the real daemon in simulated time, to a real server."""
+
+import asyncio
+import logging
+
+import pytest
+from recordings import beside, simulated_config, unix
+
+from skyseam.device.daemon.outputs.control_socket import ControlSocket
+from skyseam.device.daemon.simulated_time import boot, running
+from skyseam.device.link import alerts
+from skyseam.device.link.incidents import Incidents
+from skyseam.device.link.run import Link
+from skyseam.device.link.settings import load_settings
+from skyseam.device.link.state import LinkState, link_lines, read_state
+from skyseam.device.status import Status, problem
+from skyseam.drivers.sim.faults import Fault, Faults
+from skyseam.drivers.sim.time import run_fast
+
+pytest.importorskip("apprise")
+
+START_S, HOUR_S, DAY_S = unix("2026-06-21T08:00Z"), 3600, 86_400
+SECRET = "s3cr3t-t0ken"
+
+
+def notices(seen_at_minutes, minutes, is_whole=lambda minute: True):
+    incidents, problems = Incidents({}), {"uv": ("it hung", "Reseat it")}
+    return [
+        (minute, notice.title, notice.body)
+        for minute in range(minutes)
+        for notice in incidents.update(
+            problems if minute in seen_at_minutes else {}, is_whole(minute), 60 * minute, 60 * minute
+        )
+    ]
+
+
+def test_a_problem_that_comes_and_goes_is_told_once_and_its_end_once():
+    assert notices({*range(2, 5), *range(10, 12), 20}, 60) == [
+        (3, "uv: it hung", "Since 1970-01-01T00:02:00Z. Reseat it"),
+        (36, "uv: working again", "It was: it hung, from 1970-01-01T00:02:00Z to 1970-01-01T00:21:00Z, 3 times."),
+    ]
+
+
+def test_a_moments_fault_wakes_nobody_and_a_dead_daemon_cures_nothing():
+    assert notices({2, 30}, 60) == []
+    assert len(notices({2, 3}, 60, is_whole=lambda minute: minute < 4)) == 1
+
+
+@pytest.fixture
+def settings(settings_file, desk, tmp_path):
+    url, heartbeat = f"json://{desk.address}/{SECRET}", f"http://{desk.address}/ping/{SECRET}"
+    text = f'[alerts]\nurls = ["{url}"]\nheartbeat_url = "{heartbeat}"\nsummary_hour_utc = 18\n'
+    return load_settings(settings_file(text), tmp_path / "data")
+
+
+def test_the_disk_is_warned_of_days_ahead_and_held_alerts_are_bounded(settings, desk, tmp_path):
+    alerter = alerts.Alerter(settings, LinkState(tmp_path), lambda: None)
+    for now_s in (0, 60):
+        alerter.observe(Status("", True, [], days_left=6.5), {}, now_s, START_S)
+    alerter.send(60)
+    assert [each["title"] for each in desk.alerts] == ["roof: space: room for 6.5 more days"]
+    for now_s in (100, 200):
+        alerter.observe(Status("", True, [problem(f"part {n}", "bad", "") for n in range(150)]), {}, now_s, START_S)
+    for now_s in range(200, 240):
+        alerter.send(now_s)
+    titles = [each["title"] for each in desk.alerts[1:]]
+    assert (len(titles), titles[0]) == (alerts.MOST_HELD, "roof: older alerts were dropped")
+
+
+def test_a_week_with_the_network_down_for_two_days(tmp_path, settings, desk, caplog):
+    caplog.set_level(logging.DEBUG)
+    slow = ("capture.interval_s=14400", "sim.fix_interval_s=600", "gps.outside.silence_s=900", "gps.inside.driver=none")
+    config = simulated_config(folder := tmp_path / "data", *slow, "sim.size=[128, 96]", "storage.reserve_mb=0")
+    timetable = [("green", "vanish", 0.1), ("outside", "unplugged", 2.5), ("board", "heat", 3.9), ("uv", "hang", 5.1)]
+    faults = Faults(
+        tuple(Fault(*what, START_S + day * DAY_S, START_S + (day + 0.3) * DAY_S) for *what, day in timetable)
+    )
+
+    async def week():
+        simulation = boot(config, START_S, faults)
+
+        async def until(day):
+            link = Link(folder, settings, LinkState(tmp_path / "state"), simulation.clock)  # restarted each time
+            while (now := (simulation.clock.true_utc_s() - START_S) / DAY_S) < day:
+                await asyncio.sleep(HOUR_S)
+                desk.is_down = 2 <= now < 4
+                for step, _ in link.steps():
+                    await beside(step)
+
+        async with running(config, simulation) as daemon:
+            ControlSocket(daemon.context)
+            await until(3)
+            assert "FAILED" in (shown := "\n".join(link_lines(tmp_path / "state")))
+            assert "2 held" in shown  # the receiver's fault, and a summary
+            await until(6.5)
+        await until(7)
+
+    run_fast(week())
+    titles = [each["title"].removeprefix("roof: ") for each in desk.alerts]
+    assert [(title.split(":")[0], "working again" in title) for title in titles if title != "daily summary"] == [
+        *(("green", False), ("green", True)),
+        ("outside", True),  # it began and ended while the network was down, and so is one alert
+        *(("heat", False), ("heat", True), ("uv", False), ("uv", True), ("daemon", False)),
+    ]
+    assert titles.count("daily summary") == 6  # two that were held are one
+    assert len(desk.beats) == pytest.approx(5 * 24, abs=2)
+    assert not any(read_state(tmp_path / "state").held.values())
+    for file in (*folder.rglob("*"), *(tmp_path / "state").rglob("*")):
+        assert file.is_dir() or SECRET.encode() not in file.read_bytes()
+    assert not [each for each in caplog.records if each.levelno >= logging.WARNING and SECRET in each.getMessage()]
