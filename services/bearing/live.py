@@ -9,15 +9,15 @@ from skyseam.drivers.nmea import Fix
 from skyseam.services.bearing import heading, model
 from skyseam.services.bearing.kalman import POSITION, VELOCITY, MotionFilter
 from skyseam.services.bearing.plane import Plane
-from skyseam.services.bearing.receiver_state import LiveOffset, ReceiverState
+from skyseam.services.bearing.receiver_state import LOST_OFFSET_SIGMA_S, LiveOffset, ReceiverState
 from skyseam.services.bearing.wind import NEW_FLIGHT_S, LiveWind, Wind
 
 MAP_RADIUS_M = 50_000.0
 SAME_TIME_S = 0.011
 LATEST_S = 5.0  # a fix that is further behind the other receiver's is of no use
 GRACE_S = 0.5  # how long `tick` waits for a row's own fix
+OFFSET_MATTERS_MPS = 5.0  # slower than this, positions say little of the offset, and a wrong one does little harm
 HEAD_START_S = 2.5  # how long the inside receiver waits at first for the outside one, whose clock the rows are on
-LOST_OFFSET_SIGMA_S = 10.0
 
 
 class LiveBearing:
@@ -34,7 +34,7 @@ class LiveBearing:
         self._plane = Plane.about(0.0, 0.0)
         self._offset: LiveOffset | None = None
         self._outside_heard = False
-        self._first_inside_utc_s: float | None = None
+        self._first_inside_s: float | None = None
         self._ahead_s: float | None = None  # the rows' clock minus the monotonic clock
         self._next_row = 0
 
@@ -79,17 +79,25 @@ class LiveBearing:
 
     def _inside_time(self, fix: Fix, arrived_s: float, stepped: bool) -> float | None:
         if not self._outside_heard:
-            if self._first_inside_utc_s is None:
-                self._first_inside_utc_s = fix.utc_s
-            if abs(fix.utc_s - self._first_inside_utc_s) < HEAD_START_S:
+            if self._first_inside_s is None:
+                self._first_inside_s = arrived_s
+            if arrived_s - self._first_inside_s < HEAD_START_S:
                 return None
             if stepped:
                 self._change_clock()
             self._ahead_s = fix.utc_s - arrived_s
             return fix.utc_s
         assert self._ahead_s is not None
+        is_beside_outside = arrived_s + self._ahead_s <= self._outside.good_until_utc_s
+        guess_s = self._inside.lead_s - (self._outside.lead_s if is_beside_outside else self._ahead_s)
         if stepped or self._offset is None:
-            self._offset = LiveOffset(fix.utc_s - arrived_s - self._ahead_s)
+            self._offset = LiveOffset(guess_s)
+            if is_beside_outside:  # it may be the first of a backlog
+                return None
+        elif is_beside_outside and not self._offset.is_confirmed:
+            self._offset.follow_arrivals(guess_s)
+            if self._inside.is_backlog:
+                return None
         utc_s = fix.utc_s - self._offset.seconds
         if utc_s > self._outside.good_until_utc_s:
             self._ahead_s = utc_s - arrived_s
@@ -124,7 +132,12 @@ class LiveBearing:
         motion = self._filter
         if motion is None or utc_s - motion.corrected_utc_s > model.MAX_GAP_S:
             motion = self._restart(fix, utc_s)
-        if utc_s < motion.utc_s - LATEST_S or not self._correct(motion, receiver, fix, utc_s):
+        if receiver is self._inside and self._only_teaches_offset(motion, fix, utc_s, arrived_s):
+            return
+        is_late = utc_s < motion.utc_s - LATEST_S
+        if is_late and receiver is self._inside and self._offset and self._offset.is_confirmed:
+            return
+        if is_late or not self._correct(motion, receiver, fix, utc_s):
             if not receiver.doubt(arrived_s):
                 return
             if receiver is self._inside and utc_s <= self._outside.good_until_utc_s and self._ahead_s is not None:
@@ -137,6 +150,18 @@ class LiveBearing:
         receiver.alt_m = fix.alt_m if fix.alt_m is not None else receiver.alt_m
         if fix.heading_deg is not None:
             receiver.heading = utc_s, fix.heading_deg
+
+    def _only_teaches_offset(self, motion: MotionFilter, fix: Fix, utc_s: float, arrived_s: float) -> bool:
+        """On the move, inside fixes only teach the offset until it is confirmed. With a wrong one they would lead."""
+        if not self._offset or self._offset.is_confirmed or self._ahead_s is None:
+            return False
+        if (
+            arrived_s + self._ahead_s > self._outside.good_until_utc_s
+            or not self._speed_mps(arrived_s) > OFFSET_MATTERS_MPS
+        ):
+            return False
+        self._compare_receivers(motion, self._offset, utc_s, complex(self._plane.project(fix.lat, fix.lon)[0]))
+        return True
 
     def _correct(self, motion: MotionFilter, receiver: ReceiverState, fix: Fix, utc_s: float) -> bool:
         """Returns whether the position was believed. The velocity is judged apart from it."""

@@ -14,6 +14,9 @@ NOISE_MEMORY_FIXES = 60
 LAG_MEMORY_S = 1800.0
 LATENCY_SIGMA_S = 1.0  # how much two receivers differ in the delay from an epoch to its sentences
 OFFSET_VARIANCE_PER_S = 1e-5
+CONFIRMED_SIGMA_S = 0.3  # an offset this well known from positions owes nothing more to arrival times
+LOST_OFFSET_SIGMA_S = 10.0
+LEAD_DECAY = 0.02  # seconds a second, so that the lead follows a clock that drifts or steps back a little
 
 
 @dataclass
@@ -34,6 +37,8 @@ class ReceiverState:
         self.believed_utc_s = -math.inf
         self.heading: tuple[float, float] | None = None  # time and degrees
         self.alt_m: float | None = None
+        self.lead_s = -math.inf  # its clock minus the monotonic one, by the least delayed of its recent fixes
+        self.is_backlog = False  # the last fix came hard on the heels of the one before: both were held up
         self._last: tuple[Fix, float] | None = None
         self._interval_s = 1.0
         self._frozen = False
@@ -62,10 +67,13 @@ class ReceiverState:
         """Whether its clock is new or has stepped, and whether its position is frozen."""
         last, self._last = self._last, (fix, arrived_s)
         if last is None:
+            self.lead_s = fix.utc_s - arrived_s
             return True, False
-        step_s = fix.utc_s - last[0].utc_s
+        step_s, waited_s = fix.utc_s - last[0].utc_s, arrived_s - last[1]
         # Sentences that were held up arrive in a burst, which is no step.
-        stepped = not 0 < step_s <= max(arrived_s - last[1], self._interval_s) + CLOCK_STEP_S
+        stepped = not 0 < step_s <= max(waited_s, self._interval_s) + CLOCK_STEP_S
+        self.is_backlog = not stepped and waited_s < step_s / 4
+        self.lead_s = max(fix.utc_s - arrived_s, -math.inf if stepped else self.lead_s - LEAD_DECAY * waited_s)
         if 0 < step_s <= SLOWEST_S:
             self._interval_s = max(step_s, 0.95 * self._interval_s)
         if (fix.lat, fix.lon) != (last[0].lat, last[0].lon):
@@ -108,7 +116,16 @@ class LiveOffset:
 
     seconds: float
     variance: float = LATENCY_SIGMA_S**2
+    is_confirmed: bool = False  # by positions
     _learnt_utc_s: float = math.inf
+    _misses: int = 0
+
+    def follow_arrivals(self, guess_s: float) -> None:
+        """The first guess may come from sentences that were held up, so later ones replace it."""
+        if self._learnt_utc_s == math.inf:
+            self.seconds = guess_s
+        elif not self.is_confirmed and abs(guess_s - self.seconds) > 3 * math.sqrt(self.variance) + LATENCY_SIGMA_S:
+            self.seconds, self.variance = guess_s, LATENCY_SIGMA_S**2
 
     def learn(self, utc_s: float, miss_m: complex, velocity: complex, variance_m2: float) -> None:
         """Correct the offset by the along-track error: an underestimate puts the inside fixes behind the path."""
@@ -117,7 +134,13 @@ class LiveOffset:
         self._learnt_utc_s = utc_s
         along_m = miss_m * velocity.conjugate() / speed_mps
         expected_m2 = variance_m2 + self.variance * speed_mps**2
-        if along_m.real**2 < model.OUTLIER * expected_m2 and along_m.imag**2 < model.OUTLIER * expected_m2:
-            change_s = -along_m.real * self.variance * speed_mps / expected_m2
-            self.seconds += change_s
-            self.variance = self.variance * variance_m2 / expected_m2 + (change_s / 4) ** 2  # paths are not straight
+        if max(along_m.real**2, along_m.imag**2) >= model.OUTLIER * expected_m2:
+            self._misses += 1
+            if self._misses >= LOST_AFTER_FIXES and not self.is_confirmed:
+                self.variance = LOST_OFFSET_SIGMA_S**2
+            return
+        change_s = -along_m.real * self.variance * speed_mps / expected_m2
+        self.seconds += change_s
+        self.variance = self.variance * variance_m2 / expected_m2 + (change_s / 4) ** 2  # paths are not straight
+        self._misses = 0
+        self.is_confirmed |= self.variance < CONFIRMED_SIGMA_S**2

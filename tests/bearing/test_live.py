@@ -121,6 +121,29 @@ def test_a_stall_of_the_reader_is_no_clock_step():
     assert rows_of(held) == rows_of(OUTSIDE + INSIDE)
 
 
+@pytest.mark.parametrize("first", ["outside", "inside"])
+@pytest.mark.parametrize("stall_s", [2, 5, 30])
+@pytest.mark.parametrize("airspeed_mps", [1e-6, 50])
+def test_a_stall_at_the_first_fixes_is_forgotten(first, stall_s, airspeed_mps):
+    turn, live = Flight([(stall_s + 19, 3)], airspeed_mps, wind=0), LiveBearing()
+    outside = [e for e in arrivals(turn.track(0.2, 0.1, doppler=True)) if e.at_s < stall_s + 13]
+    inside = arrivals(turn.track(0.2, 0.1, 4, doppler=True), "inside", 4)
+    held = [replace(e, at_s=max(e.at_s, stall_s + (e.role != first) / 100 + e.at_s / 1e4)) for e in outside + inside]
+    log = log_of(held, live)
+    assert live.offset_s == pytest.approx(4, abs=0.15)
+    assert (log.utc_s - START_S).tolist() == list(range(stall_s + 19))
+    assert airspeed_mps < 1 or abs(wrap_deg(log.course_deg - turn.course_deg(log.utc_s))).max() < 0.6
+
+
+@pytest.mark.parametrize("late", ["outside", "inside"])
+@pytest.mark.parametrize("latency_s", [2, 4.5])
+def test_positions_overrule_arrival_times_when_one_line_is_always_late(late, latency_s):
+    events = [replace(e, at_s=e.at_s + latency_s * (e.role == late)) for e in OUTSIDE[:200] + INSIDE[:100]]
+    log = log_of(events)
+    assert log.offset_s[40:] == pytest.approx(4.3, abs=0.15)
+    assert course_error_deg(log[40:]) < 0.5
+
+
 def test_no_rows_in_a_gap_and_good_ones_after_it():
     log = log_of([e for e in OUTSIDE if not 100 < e.at_s < 130 and not 250 < e.at_s < 400])
     assert [part.stop - part.start for part in log.stretches()] == [102, 122, 500]
