@@ -9,12 +9,15 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.services.files.times import BadCell, is_empty
 
-_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{DEGREE SIGN}": None})
+_RAISED_POINTS = dict.fromkeys("\N{MIDDLE DOT}\N{DOT OPERATOR}\N{BULLET OPERATOR}\N{ARABIC DECIMAL SEPARATOR}", ".")
+_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{DEGREE SIGN}": None} | _RAISED_POINTS)
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
 _THOUSANDS = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?:[^\d{mark}]\d*)?") for mark in ".,"}
 _DECIMAL = re.compile(r"[+-]?\d*([.,])\d+")
 _PART = r"(\d+(?:\.\d*)?)"
-_COORDINATE = re.compile(rf"([NSEW+-]?) *{_PART}(?:[^\dNSEW.+-]+{_PART}(?:[^\dNSEW.+-]+{_PART})?)?[^\w.+-]*([NSEW]?)")
+# Only these part degrees from minutes. Any other mark between two numbers may be someone's decimal point.
+_DEGREES = r"[\s:D*\N{MASCULINE ORDINAL INDICATOR}\N{RING ABOVE}\N{REPLACEMENT CHARACTER}]+"
+_COORDINATE = re.compile(rf"([NSEW+-]?) *{_PART}(?:{_DEGREES}{_PART}(?:[^\dNSEW.+-]+{_PART})?)?[^\w.+-]*([NSEW]?)")
 
 
 def decimal_marks(cells: Sequence[str]) -> set[str]:

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import UTC
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -56,8 +57,13 @@ class Table:
         return self._convert(name, lambda cells: parse_numbers(cells, self._decimal_mark(cells)))
 
     def times(self, name: str, hints: TimeHints = NO_HINTS) -> Array:
-        """Unix seconds, NaN where a cell is empty."""
-        return self._convert(name, lambda cells: parse_times(cells, hints))
+        """Unix seconds, NaN where a cell is empty. A heading that says UTC, or local, is believed."""
+        words = set(self.headings.get(name, name).split("_"))
+        if words & {"utc", "gmt", "z", "zulu"}:
+            hints = replace(hints, zone=UTC)
+        elif words & {"local", "lcl", "localtime", "lt"}:
+            hints = hints.requiring_zone()
+        return self._convert(name, lambda cells: parse_times(cells, hints, str(self.path)))
 
     def error(self, row: int, name: str, reason: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {name} '{self.columns[name][row][:60]}' {reason}")

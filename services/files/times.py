@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import repeat
 from math import nan
@@ -29,8 +29,14 @@ _EMPTY = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"})
 class TimeHints:
     """The time zone and date order, for files that do not state them."""
 
-    zone: tzinfo = UTC  # of times that name none
+    zone: tzinfo | None = None  # of times that name none. None: UTC is assumed
     day_first: bool | None = None  # None: the dates themselves must show it
+    notes: list[str] | None = field(default=None, compare=False)  # gathers a sentence for each such assumption
+    may_assume_utc: bool = True
+
+    def requiring_zone(self) -> "TimeHints":
+        """For a clock that is probably on local time: without a zone, its times are refused."""
+        return replace(self, may_assume_utc=False)
 
 
 NO_HINTS = TimeHints()
@@ -46,8 +52,8 @@ def is_empty(cell: str) -> bool:
     return cell.lower() in _EMPTY
 
 
-def parse_times(cells: Sequence[str], hints: TimeHints = NO_HINTS) -> Array:
-    """Unix seconds, NaN for empty cells."""
+def parse_times(cells: Sequence[str], hints: TimeHints = NO_HINTS, source: str = "") -> Array:
+    """Unix seconds, NaN for empty cells. If UTC is assumed, `hints.notes` says so of `source`."""
     with suppress(ValueError, TypeError):  # the usual column: ISO 8601, with the zone that subtraction needs
         since_1970 = map(sub, map(datetime.fromisoformat, cells), repeat(_UNIX_EPOCH))
         return np.fromiter(map(timedelta.total_seconds, since_1970), float, len(cells))
@@ -63,6 +69,9 @@ def parse_times(cells: Sequence[str], hints: TimeHints = NO_HINTS) -> Array:
             seconds.append(reader.read(index))
         else:
             seconds.append(when.timestamp() if when.tzinfo else reader.localise(when, index))
+    note = f"{source}: times name no zone, and are taken as UTC. If they are not, say where with --timezone."
+    if reader.assumed_utc and source and hints.notes is not None and note not in hints.notes:
+        hints.notes.append(note)
     return reader.settle_repeated_hours(np.array(seconds, dtype=float))
 
 
@@ -71,8 +80,9 @@ class _Reader:
 
     def __init__(self, cells: Sequence[str], hints: TimeHints) -> None:
         self._cells = cells
-        self._zone = hints.zone
-        self._zone_is_fixed = hints.zone.utcoffset(None) is not None
+        self._hints, self._zone = hints, hints.zone or UTC
+        self._zone_is_fixed = self._zone.utcoffset(None) is not None
+        self.assumed_utc = False
         self._day_first = hints.day_first
         self._days: dict[str, tuple[datetime, str]] = {}
         self._second_reading_s: dict[int, float] = {}
@@ -99,6 +109,10 @@ class _Reader:
         return when.timestamp() if when.tzinfo else self.localise(when, index)
 
     def localise(self, when: datetime, index: int) -> float:
+        if self._hints.zone is None:
+            if not self._hints.may_assume_utc:
+                raise BadCell(index, "names no zone. Say where with --timezone, as in --timezone Europe/Rome")
+            self.assumed_utc = True
         first_s = datetime.combine(when, when.time(), self._zone).timestamp()
         if not self._zone_is_fixed and (second_s := when.replace(tzinfo=self._zone, fold=1).timestamp()) != first_s:
             if second_s < first_s:

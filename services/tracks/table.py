@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC
 from pathlib import Path
 
 import numpy as np
@@ -136,15 +135,11 @@ def _times(table: Table, choices: Choices) -> Array:
             raise table.error(first, "time", "has no date. Convert it with: skyseam track --date 2026-06-21")
         cells = _joined(table.text("date") if "date" in table else [str(choices.day)] * len(table), cells)
 
-    hints, heading = choices.times, set(table.headings["time"].split("_"))
-    if heading & {"utc", "gmt", "z"}:
-        hints = replace(hints, zone=UTC)
-    elif "utc_offset" in table and not names_zone:
+    is_utc = bool({"utc", "gmt", "z"} & set(table.headings["time"].split("_")))
+    if "utc_offset" in table and not names_zone and not is_utc:
         cells = _joined(cells, [offset if offset[:1] in "+-" else f"+{offset}" for offset in table.text("utc_offset")])
-    elif heading & {"local", "lcl"} and hints.zone is UTC and not names_zone:
-        raise table.error(first, "time", "is a local time. Say where with --timezone")
 
-    utc_s = replace(table, columns={"time": cells}).times("time", hints)
+    utc_s = replace(table, columns={"time": cells}).times("time", choices.times)
     if needs_date and "date" not in table:
         utc_s[np.isfinite(utc_s)] = past_midnights(utc_s[np.isfinite(utc_s)])
     return utc_s

@@ -1,5 +1,6 @@
 import csv
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skyseam.base.errors import InputError
+from skyseam.services.files import TimeHints, column_name
 from skyseam.services.files.csv_out import write_rows, write_table
 from skyseam.services.files.tables import read_table
 
@@ -125,3 +127,32 @@ def test_unknowns_are_empty_and_text_stays_text(tmp_path):
     with (tmp_path / "out.csv").open(newline="") as file:
         written = list(csv.reader(file))[1:]
     assert written == [["", "'=1+1.jpg", "0.0"], ["1970-01-01T00:00:00.500Z", "a\n=b", "true"], ["", "", ""]]
+
+
+def one_cell(tmp_path, heading, cell, name):
+    (tmp_path / "t.csv").write_text(f"{heading}\n{cell}\n")
+    return read_table(tmp_path / "t.csv", [name], {name: [column_name(heading)]})
+
+
+@pytest.mark.parametrize("name", ["lat", "height"])
+def test_a_raised_point_is_a_decimal_point(tmp_path, name):
+    assert one_cell(tmp_path, name, "47\N{MIDDLE DOT}25", name).numbers(name) == 47.25
+
+
+@pytest.mark.parametrize("cell", ["47'25", "47/25", "47\N{BULLET}25"])
+def test_only_a_mark_of_degrees_parts_degrees_from_minutes(tmp_path, cell):
+    with pytest.raises(InputError, match="not a number of degrees"):
+        one_cell(tmp_path, "lat", cell, "lat").numbers("lat")
+
+
+def test_a_time_with_no_zone_is_noted_or_refused_as_its_heading_says(tmp_path):
+    def read(heading, zone=None):
+        hints = TimeHints(zone, notes=[])
+        return one_cell(tmp_path, heading, "1970-01-01 09:00", "time").times("time", hints)[0] / 3600, hints.notes
+
+    hours, (note,) = read("time")
+    assert (hours, "t.csv: times name no zone" in note) == (9, True)
+    assert read("time", ZoneInfo("Asia/Tokyo")) == read("Local time", ZoneInfo("Asia/Tokyo")) == (0, [])
+    assert read("Time (UTC)") == read("Time (UTC)", ZoneInfo("Asia/Tokyo")) == (9, [])
+    with pytest.raises(InputError, match=r"line 2.*--timezone"):
+        read("Local time")
