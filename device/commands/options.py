@@ -60,13 +60,15 @@ def time_zone(name: str | tzinfo) -> tzinfo:
 
 
 def time_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
-    """Passes `hints`."""
+    """Passes `hints`, and adds what the readers had to assume to the summary's notes."""
 
-    @click.option("--timezone", type=time_zone, default=UTC, metavar="ZONE", help="Of times that name none.")
+    @click.option("--timezone", type=time_zone, metavar="ZONE", help="Of times that name none.  [default: UTC]")
     @date_order_option
     @functools.wraps(function)
-    def gather(timezone: tzinfo, day_first: bool | None, **arguments: Any) -> Summary:
-        return function(hints=TimeHints(timezone, day_first), **arguments)
+    def gather(timezone: tzinfo | None, day_first: bool | None, **arguments: Any) -> Summary:
+        assumed: list[str] = []
+        summary = function(hints=TimeHints(timezone, day_first, assumed), **arguments)
+        return summary | {"notes": [*assumed, *summary.get("notes", ())]} if assumed else summary
 
     return gather
 

@@ -179,6 +179,8 @@ class Gps(Section):
 
 
 class Flight(Section):
+    vehicle: Literal["auto", "aircraft", "multicopter", "ground"] = "auto"
+    flying_speed_mps: float | None = Field(default=None, ge=1, le=150)
     wind_from_deg: Azimuth | None = None
     wind_speed_mps: float | None = Field(default=None, ge=0, le=150)
     cloud_cover: float = Field(default=0, ge=0, le=1)

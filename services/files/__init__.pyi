@@ -16,3 +16,5 @@ from .tables import HeaderError as HeaderError, Table as Table, column_name as c
 from .text import encoding_of as encoding_of, open_text as open_text
 from .times import NO_HINTS as NO_HINTS, BadCell as BadCell, TimeHints as TimeHints, is_empty as is_empty
 from .times import parse_times as parse_times
+from .frames import Images as Images, SourceFrame as SourceFrame, Video as Video, counting_order as counting_order
+from .frames import is_video as is_video, open_frames as open_frames
