@@ -2,6 +2,7 @@ import json
 import os
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+os.environ["SKYSEAM_ENCODER"] = "none"  # only the tests that ask for the encoder load it
 
 import pytest
 from click.testing import CliRunner
