@@ -1,6 +1,6 @@
 """What can be asked of a daemon, by its own parts or through its socket. Each request names the type of its answer."""
 
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 
@@ -38,6 +38,38 @@ class BracketTest(Struct, frozen=True):
     steps: list[BracketStep]  # shortest first
 
 
+class LiveFrame(Struct, frozen=True):
+    whole: bytes  # JPEG, with clipped pixels in red; from the forward camera, with the trail drawn on it
+    magnified: bytes  # JPEG of the sensor's own pixels in `window`
+    window: tuple[float, float, float, float]  # left, top, width and height, as shares of the frame
+    focus: float | None  # of the window; None if it has no edges
+    clipped: float  # a share of the frame
+    exposure_s: float
+
+
+class RawFrame(Struct, frozen=True):
+    pixels: bytes  # uint16, row by row
+    exposure_s: float
+    gain: float
+    black_level: float
+
+
+class Rig(Struct, frozen=True):
+    """What a calibration from outside the daemon needs to know."""
+
+    calibration_file: str
+    sensors: dict[str, SensorInfo]  # of the sky cameras that are open; one that is taken as mono has no Bayer pattern
+    exposures_s: dict[str, list[float]]
+    site: tuple[float, float] | None
+
+
+class PanoramaPicture(Struct, frozen=True):
+    capture: Capture
+    jpeg: bytes
+    bottom_deg: float
+    top_deg: float
+
+
 class GetStatus(Request[Live], frozen=True):
     pass
 
@@ -48,6 +80,27 @@ class GetEvents(Request[list[Event]], frozen=True):
 
 class GetSkyline(Request[Capture | None], frozen=True):
     """The last capture that has one."""
+
+
+class GetPanorama(Request[PanoramaPicture | None], frozen=True):
+    """The last one since the daemon started."""
+
+    draws_skyline: bool = True
+
+
+class GetRig(Request[Rig], frozen=True):
+    pass
+
+
+class GetLiveFrame(DeviceRequest[LiveFrame], frozen=True):
+    x: float = 0.5  # the magnifier's centre, as shares of the frame
+    y: float = 0.25
+    exposure_s: float | None = None  # by default the bracket's longest that hardly clips
+
+
+class GetRawFrames(DeviceRequest[list[RawFrame]], frozen=True):
+    exposures_s: list[float]
+    cover: Literal["cap", "diffuser", "nothing"] = "nothing"  # only a simulated lens is covered for the asker
 
 
 class CheckCamera(DeviceRequest[BracketTest], frozen=True):
@@ -85,8 +138,22 @@ class Watch(Request[None], frozen=True):
 
 
 # Those that change nothing, and so are open to the daemon's group.
-READING = (GetStatus, GetEvents, GetSkyline, Watch)
+READING = (GetStatus, GetEvents, GetSkyline, GetPanorama, Watch)
 # Those that the socket takes.
 Outside: TypeAlias = (
-    GetStatus | GetEvents | GetSkyline | CheckCamera | Restart | TakeCapture | Flush | Mark | Pause | SetTime | Watch
+    GetStatus
+    | GetEvents
+    | GetSkyline
+    | CheckCamera
+    | Restart
+    | TakeCapture
+    | Flush
+    | Mark
+    | Pause
+    | SetTime
+    | Watch
+    | GetPanorama
+    | GetRig
+    | GetLiveFrame
+    | GetRawFrames
 )

@@ -11,6 +11,7 @@ from skyseam.device.daemon.inputs.panel import panel
 from skyseam.device.daemon.inputs.receivers import receivers
 from skyseam.device.daemon.outputs.nmea import nmea_output
 from skyseam.device.daemon.outputs.operator import Operator
+from skyseam.device.daemon.outputs.pictures import Pictures
 from skyseam.device.daemon.work.bearing import bearing_filter
 from skyseam.device.daemon.work.captures import Capturer
 from skyseam.device.daemon.work.clock import clock
@@ -22,7 +23,7 @@ from skyseam.device.state import Outing
 
 EVERY_MODE: tuple[Part, ...] = (
     *(clock, bearing_filter, BoardWatch, receivers, cameras, Capturer),
-    *(nmea_output, panel, Operator),
+    *(nmea_output, panel, Operator, Pictures),
 )
 
 

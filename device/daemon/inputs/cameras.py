@@ -2,26 +2,29 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Generic
 
 from skyseam.base.devices import SensorInfo
-from skyseam.base.errors import DeviceFault, describe
+from skyseam.base.errors import DeviceFault, InputError, describe
 from skyseam.base.messages import Steering
 from skyseam.device.config.schema import SkyCamera
 from skyseam.device.daemon.context import Context
+from skyseam.device.daemon.inputs import viewfinder
 from skyseam.device.daemon.inputs.camera_process import Host, InlineHost, ProcessHost, Worker
 from skyseam.device.daemon.inputs.camera_workers import CameraWorker, Shot, SkyWorker, TrailWorker
 from skyseam.device.daemon.messages import Look, OpenCamera, Shoot
 from skyseam.device.daemon.supervisor import Backoff
-from skyseam.device.requests import BracketTest, CheckCamera, Restart
-from skyseam.device.state import CameraState
+from skyseam.device.requests import BracketTest, CheckCamera, GetLiveFrame, GetRawFrames, LiveFrame, RawFrame, Restart
+from skyseam.device.state import CameraState, NextSlot
 from skyseam.drivers.protocols import Result
 
 OPEN_S = 30.0  # a Pi takes several seconds just to import picamera2
 CALL_S = 15.0
 FRAMES_A_STEP = 6  # at worst, with lag and resubmitted steps
+MOST_RAW_FRAMES = 4  # in one answer
+SLOT_MARGIN_S = 1.0
 
 
 def cameras(context: Context) -> None:
@@ -42,6 +45,7 @@ class CameraPart(Generic[Worker]):
         self._exposures_s = [milliseconds / 1e3 for milliseconds in context.mode.cameras[name]]
         self._bracket_s = CALL_S + FRAMES_A_STEP * len(self._exposures_s) * max(self._exposures_s)
         self._lock, self._backoff = asyncio.Lock(), Backoff()
+        self._visitor = asyncio.Lock()
         self._retry_at_s = -math.inf
         self._set_sensor(None)
         context.bus.answer(OpenCamera, self._open, name)
@@ -91,6 +95,24 @@ class CameraPart(Generic[Worker]):
                 events.clear(self._name)
             return result
 
+    @asynccontextmanager
+    async def _between_slots(self, exposures_s: list[float]) -> AsyncIterator[None]:
+        """A turn at the camera for somebody outside: one at a time, and not close to a slot."""
+        context = self._context
+        if not all(0 < each <= max(self._exposures_s) for each in exposures_s) or len(exposures_s) > MOST_RAW_FRAMES:
+            raise InputError(f"ask for up to {MOST_RAW_FRAMES} exposures, none longer than the bracket's longest")
+        async with self._visitor:
+            if (slot := context.bus.latest(NextSlot)) and (interval_s := context.mode.interval_s):
+                needed_s = min(SLOT_MARGIN_S + FRAMES_A_STEP * sum(exposures_s), interval_s / 2)
+                after_s = min(SLOT_MARGIN_S, interval_s / 10)  # by when the capture has taken the camera
+                if (wait_s := (slot.utc_s + after_s - context.time.utc_s()) % interval_s) < needed_s + after_s:
+                    await asyncio.sleep(wait_s)
+            yield
+
+    def _open_sensor(self) -> SensorInfo:
+        assert self._sensor is not None
+        return self._sensor
+
     async def _close(self) -> None:
         async with self._lock:
             self._set_sensor(None)
@@ -106,6 +128,29 @@ class SkyCameraPart(CameraPart[SkyWorker]):
     def __init__(self, context: Context, name: str, worker: SkyWorker) -> None:
         super().__init__(context, name, worker)
         context.bus.answer(Shoot, self._shoot, name)
+        context.bus.answer(GetLiveFrame, self._live_frame, name)
+        context.bus.answer(GetRawFrames, self._raw_frames, name)
+        self._live_exposure_s = sorted(self._exposures_s)[len(self._exposures_s) // 2]
+
+    async def _live_frame(self, request: GetLiveFrame) -> LiveFrame:
+        exposure_s, clock = request.exposure_s or self._live_exposure_s, self._context.devices.clock
+
+        def take() -> Awaitable[tuple[LiveFrame, float]]:
+            return self._host.call(self._bracket_s, viewfinder.sky, self._open_sensor(), clock, exposure_s, request)
+
+        async with self._between_slots([exposure_s]):
+            frame, fitting_s = await self._once_open(take, proves_it_works=False)
+        fitting = [each for each in self._exposures_s if each <= fitting_s]
+        self._live_exposure_s = max(fitting, default=min(self._exposures_s))
+        return frame
+
+    async def _raw_frames(self, request: GetRawFrames) -> list[RawFrame]:
+        def take() -> Awaitable[list[RawFrame]]:
+            clock = self._context.devices.clock
+            return self._host.call(self._bracket_s, viewfinder.raw_frames, self._open_sensor(), clock, request)
+
+        async with self._between_slots(request.exposures_s):
+            return await self._once_open(take, proves_it_works=False)
 
     async def _shoot(self, request: Shoot) -> Shot:
         async def shoot() -> Shot:
@@ -121,6 +166,13 @@ class ForwardCameraPart(CameraPart[TrailWorker]):
     def __init__(self, context: Context, name: str, worker: TrailWorker) -> None:
         super().__init__(context, name, worker)
         context.bus.answer(Look, self._look, name)
+        context.bus.answer(GetLiveFrame, self._live_frame, name)
+
+    async def _live_frame(self, request: GetLiveFrame) -> LiveFrame:
+        async with self._between_slots([]):
+            return await self._once_open(
+                lambda: self._host.call(CALL_S, viewfinder.forward, self._open_sensor(), request), proves_it_works=False
+            )
 
     async def _look(self, request: Look) -> Steering:
         return await self._once_open(lambda: self._host.call(CALL_S, TrailWorker.look))
