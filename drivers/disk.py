@@ -27,6 +27,10 @@ class LocalDisk:
         self._mounts = [mount.resolve()] if mount else expected
 
     def free_bytes(self) -> int:
+        try:
+            self._require_mounted()
+        except DeviceFault:
+            return 0  # and not the card's
         return shutil.disk_usage(nearest_existing(self._folder)).free
 
     async def perform(self, work: Callable[[], Result]) -> Result:

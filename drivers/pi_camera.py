@@ -1,9 +1,12 @@
 """Raw frames from a Raspberry Pi camera, through picamera2."""
 
+import fcntl
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +19,7 @@ BUFFER_COUNT = 4  # fewer drop frames; each one more adds a frame of lag
 SHORTEST_FRAME_US = 33_333  # libcamera skips the exposure requests of frames under 30 ms apart
 FIRST_EXPOSURE_US = 1000
 MAX_DEFAULT_PIXELS = 4_000_000
+LOCK_WAIT_S = 15.0  # a process that holds the lock for longer has hung, and must not cost the other camera
 _UNUSED_MAIN_SIZE = (320, 240)  # picamera2 insists on a processed stream
 _UNPACKED_FORMAT = re.compile(r"(?:R|S(?P<bayer>[RGB]{4}))(?P<bits>\d+)")
 
@@ -28,6 +32,11 @@ class AttachedCamera:
 
 def list_cameras() -> list[AttachedCamera]:
     """In picamera2's order. A process keeps its first list for as long as it has a camera open."""
+    with _one_process_at_a_time():
+        return _list_cameras()
+
+
+def _list_cameras() -> list[AttachedCamera]:
     with _as_fault("the cameras cannot be listed", "Check that rpicam-hello --list-cameras works"):
         return [AttachedCamera(each["Id"], each["Model"]) for each in _picamera2().Picamera2.global_camera_info()]
 
@@ -52,7 +61,11 @@ class PiCamera:
 
     def open(self) -> SensorInfo:
         self.close()
-        cameras = list_cameras()
+        with _one_process_at_a_time():
+            return self._open()
+
+    def _open(self) -> SensorInfo:
+        cameras = _list_cameras()
         position = _find(self._camera_id, cameras)
         try:
             with _as_fault(f"camera {self._camera_id} cannot be opened", "Stop any other program that uses it"):
@@ -161,6 +174,24 @@ class _Layout:
         """A right-aligned copy, made in one pass."""
         pixels = padded_rows.view(np.uint8 if self.buffer_bits == 8 else np.uint16)[:, : self.width]
         return np.asarray(np.right_shift(pixels, self.buffer_bits - self.sensor_bits, dtype=np.uint16))
+
+
+@contextmanager
+def _one_process_at_a_time() -> Iterator[None]:
+    """As it starts, libcamera clears the flips of every sensor that is not streaming.
+
+    That would turn the image of a camera which another process has configured and not yet started.
+    The lock is on this file, which every user and every unit's sandbox can open.
+    """
+    _picamera2()  # slow, and it touches no sensor
+    deadline_s = time.monotonic() + LOCK_WAIT_S
+    with Path(__file__).open("rb") as lock:
+        while time.monotonic() < deadline_s:
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.02)
+        yield
 
 
 def _picamera2() -> Any:

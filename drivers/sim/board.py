@@ -15,6 +15,7 @@ SLOW_WRITE_S = 20.0
 class SimBoard:
     def __init__(self, true_utc_s: Callable[[], float], faults: Faults) -> None:
         self.powered = True
+        self.rebooted_utc_s: list[float] = []
         self._true_utc_s, self._faults = true_utc_s, faults
         self._seen: set[str | None] = set()
 
@@ -31,6 +32,16 @@ class SimBoard:
 
     def power_off(self) -> None:
         self.powered = False
+
+    def reboots(self) -> int | None:
+        return len(self.rebooted_utc_s)
+
+    def reboot(self) -> None:
+        """Only counted: the daemon goes on."""
+        self.rebooted_utc_s.append(self._true_utc_s())
+
+    def forget_reboots(self) -> None:
+        self.rebooted_utc_s.clear()
 
 
 class SimPanel:

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import simulated_libcamera
 from simulated_gpio import Pins
+from simulated_sysfs import vcgencmd
 
 from skyseam.base.errors import DeviceFault
 from skyseam.drivers.board import PiBoard
@@ -168,14 +169,12 @@ def test_a_closed_link_faults_and_can_be_opened_again(with_link):
 
 @pytest.mark.parametrize("kind", ["pi", "simulated"])
 def test_a_board_tells_undervoltage_now_from_undervoltage_since_boot(kind, tmp_path):
-    flags = tmp_path / "sys/devices/platform/soc/soc:firmware/get_throttled"
-    flags.parent.mkdir(parents=True)
     now = SimpleNamespace(s=0)
     sag = Faults((Fault("board", "undervoltage", 1, 2),))
-    board = PiBoard(tmp_path) if kind == "pi" else SimBoard(lambda: now.s, sag)
+    board = PiBoard(tmp_path, vcgencmd=str(tmp_path / "vcgencmd")) if kind == "pi" else SimBoard(lambda: now.s, sag)
     seen = []
     for firmware_says in ("0", "50005", "50000"):
-        flags.write_text(firmware_says)
+        vcgencmd(tmp_path, firmware_says)
         health = board.health()
         seen.append((health.undervoltage, health.undervoltage_since_boot))
         now.s += 1

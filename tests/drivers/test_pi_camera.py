@@ -1,5 +1,7 @@
 import builtins
 import errno
+import fcntl
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,6 +36,32 @@ def test_pixels_are_the_sensors_counts_on_either_board(pi_camera, board, bits, b
         assert (frame.gain, frame.black_level) == (2.0, 3840 / 2 ** (16 - bits))
         truth = np.minimum(hardware.scene() * frame.exposure_s * 2 * 2**bits + frame.black_level, sensor.white_level)
         assert np.abs(frame.pixels - truth).max() < 5
+
+
+def test_no_other_process_starts_libcamera_between_configuring_and_starting(pi_camera, monkeypatch):
+    def is_locked():
+        with Path(driver.__file__).open("rb") as other:
+            try:
+                fcntl.flock(other, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    hardware, seen = Camera(CAM0), []
+    camera = pi_camera(hardware)
+    for owner, name in ((driver, "_list_cameras"), (hardware, "configure"), (hardware, "start")):
+        call = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given, call=call: seen.append(is_locked()) or call(*given))
+    camera.open()
+    driver.list_cameras()
+    assert len(seen) >= 4 and all(seen)
+
+
+def test_a_camera_that_hangs_in_opening_does_not_keep_the_other_closed(pi_camera, monkeypatch):
+    monkeypatch.setattr(driver, "LOCK_WAIT_S", 0.05)
+    camera = pi_camera(Camera(CAM0))
+    with driver._one_process_at_a_time():
+        assert camera.open().camera_id == CAM0
 
 
 def test_frames_are_slow_enough_for_every_request_to_count(pi_camera):

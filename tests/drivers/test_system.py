@@ -5,26 +5,24 @@ import pickle
 import queue
 import socket
 import sys
+import threading
 import uuid
 from types import SimpleNamespace
 
 import pytest
 from simulated_gpio import Pins
+from simulated_sysfs import put, vcgencmd
 
 from skyseam.base.errors import DeviceFault
+from skyseam.drivers import board as board_driver
 from skyseam.drivers import clock as clock_driver
 from skyseam.drivers import gpio_panel
 from skyseam.drivers.board import PiBoard
+from skyseam.drivers.disk import LocalDisk
 from skyseam.drivers.notify import Notifier
 from skyseam.drivers.pps import PpsPulses
 from skyseam.drivers.protocols import BoardHealth
 from skyseam.drivers.sim.time import SimClock
-
-
-def put(root, files):
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text + "\n")
 
 
 def test_the_clock_keeps_its_boot_in_another_process():
@@ -55,22 +53,44 @@ def test_synchronised_follows_the_kernels_error_bound(monkeypatch, status, error
     ],
 )
 def test_throttle_flags_tell_now_from_since_boot(tmp_path, flags, expected):
-    put(tmp_path, {"sys/devices/platform/soc/soc:firmware/get_throttled": flags})
-    assert PiBoard(tmp_path).health() == BoardHealth(None, *expected, None)
+    assert PiBoard(tmp_path, vcgencmd=vcgencmd(tmp_path, flags)).health() == BoardHealth(None, *expected, None)
 
 
-def test_a_board_with_only_hwmon_remembers_undervoltage(tmp_path):
-    assert PiBoard(tmp_path).health() == BoardHealth()
+def test_a_dip_between_two_readings_is_seen_and_none_is_denied_for_the_time_before_them(tmp_path, monkeypatch):
+    board = PiBoard(tmp_path, vcgencmd=str(tmp_path / "absent"))
+    assert board.health() == BoardHealth()
     alarm = "sys/class/hwmon/hwmon3/in0_lcrit_alarm"
-    put(tmp_path, {"sys/class/hwmon/hwmon0/name": "cpu_thermal", "sys/class/hwmon/hwmon3/name": "rpi_volt", alarm: "1"})
+    put(tmp_path, {"sys/class/hwmon/hwmon0/name": "cpu_thermal", "sys/class/hwmon/hwmon3/name": "rpi_volt", alarm: "0"})
     put(
         tmp_path,
         {"sys/class/thermal/thermal_zone0/temp": "-5250", "proc/meminfo": "MemFree: 1 kB\nMemAvailable: 1000 kB"},
     )
-    board = PiBoard(tmp_path)
-    assert board.health() == BoardHealth(-5.25, True, True, None, None, 1.024)
+    polled, may_poll = queue.SimpleQueue(), threading.Semaphore(0)
+    monkeypatch.setattr(board_driver, "time", SimpleNamespace(sleep=lambda s: (polled.put(s), may_poll.acquire())))
+    assert board.health() == BoardHealth(-5.25, False, None, None, None, 1.024)
+    assert polled.get(timeout=10) < 2, "the kernel holds the alarm for 2 s"
+    put(tmp_path, {alarm: "1"})
+    may_poll.release()
+    polled.get(timeout=10)
     put(tmp_path, {alarm: "0"})
+    assert board.health() == BoardHealth(-5.25, True, True, None, None, 1.024)
     assert board.health() == BoardHealth(-5.25, False, True, None, None, 1.024)
+
+
+def test_reboots_are_counted_across_boots_and_none_is_asked_for_uncounted(tmp_path):
+    assert PiBoard(tmp_path).reboots() is None
+    for count in (1, 2):
+        board = PiBoard(tmp_path, "true", reboots_file=tmp_path / "reboots")
+        board.reboot()
+        assert board.reboots() == count
+    board.forget_reboots()
+    assert board.reboots() == 0
+    with pytest.raises(FileNotFoundError):
+        PiBoard(tmp_path, "false", reboots_file=tmp_path / "absent/reboots").reboot()
+
+
+def test_a_disk_that_is_away_does_not_show_the_cards_free_space(tmp_path):
+    assert LocalDisk(tmp_path / "data", mount=tmp_path).free_bytes() == 0 < LocalDisk(tmp_path / "data").free_bytes()
 
 
 def test_power_off_and_restart_go_through_systemctl(tmp_path):
@@ -107,7 +127,21 @@ def test_pulses_are_on_the_monotonic_clock_even_across_a_step(tmp_path):
     clock.error_s = 3600.0
     assert pulse("1700000002.250000000#2") == 51.25
     assert pulse("1700003603.250000000#3") == 53.25
-    assert PpsPulses(clock, "/dev/pps1", tmp_path).last_pulse_s() == 53.25
+    for name in ("/dev/pps1", "pps0"):  # the Ethernet's source is passed over even when named
+        assert PpsPulses(clock, name, tmp_path).last_pulse_s() == 53.25
+
+
+def test_fixes_without_pulses_are_a_fault_and_a_time_without_fixes_is_not(tmp_path):
+    now = SimpleNamespace(s=0.0)
+    put(tmp_path / "sys/class/pps", {"pps0/name": "pps@12.-1", "pps0/assert": "0.000000000#0"})
+    pulses = PpsPulses(SimClock(1_700_000_000.0, lambda: now.s), root=tmp_path)
+    for now.s in range(600, 661):
+        assert pulses.last_pulse_s() is None
+    now.s += 1
+    with pytest.raises(DeviceFault, match="does not pulse"):
+        pulses.last_pulse_s()
+    put(tmp_path, {"sys/class/pps/pps0/assert": "1700000660.500000000#1"})
+    assert pulses.last_pulse_s() == 660.5
 
 
 @pytest.mark.parametrize(

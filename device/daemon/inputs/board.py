@@ -6,6 +6,7 @@ from contextlib import suppress
 from skyseam.base.devices import BoardHealth
 from skyseam.base.messages import Health
 from skyseam.device.daemon.context import Context
+from skyseam.device.daemon.inputs.probe import Probe
 from skyseam.device.state import BoardState, ReceiverState
 
 EVERY_S = 60.0
@@ -18,6 +19,7 @@ class BoardWatch:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._counted: dict[str, tuple[int, int]] = {}  # good and bad sentences, at the last row
+        self._free_bytes = Probe(lambda: context.devices.disk.free_bytes())
         context.supervisor.start("health", self._run)
 
     async def _run(self) -> None:
@@ -31,8 +33,8 @@ class BoardWatch:
                 context.events.note("power", "the supply voltage has dipped briefly")
             self._judge(health)
             free_mb = None
-            with suppress(OSError):  # the recorder reports the disk
-                free_mb = await asyncio.to_thread(context.devices.disk.free_bytes) / 1e6
+            with suppress(OSError):  # or a time-out; the recorder reports the disk
+                free_mb = await self._free_bytes.read() / 1e6
             if free_mb and free_mb > context.config.storage.reserve_mb + ROOM_AGAIN_MB:
                 context.events.clear("space")  # the next capture may be a night away
             board = (health.temperature_c, health.undervoltage, health.throttled, health.memory_available_mb, free_mb)
