@@ -1,13 +1,27 @@
 """The status LED and the button, on RPi.GPIO or on rpi-lgpio, which provides the same module."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from skyseam.base.errors import DeviceFault, describe
 
 POLL_S = 0.02  # longer than a contact bounces
+_CLAIMING = threading.Lock()
+
+
+@contextmanager
+def claiming_pins() -> Iterator[Any]:
+    """RPi.GPIO with BCM numbers, for one thread at a time: two could each open the chip, and lose one's pins."""
+    try:
+        from RPi import GPIO
+    except Exception as error:
+        remedy = "On a Pi, install python3-rpi-lgpio with apt, and work in a folder that this user can write to"
+        raise DeviceFault(f"RPi.GPIO cannot be imported ({describe(error)})", remedy) from error
+    with _CLAIMING:
+        GPIO.setmode(GPIO.BCM)
+        yield GPIO
 
 
 class GpioPanel:
@@ -28,15 +42,12 @@ class GpioPanel:
     def open(self, on_button: Callable[[bool], None]) -> None:
         self.close()
         try:
-            from RPi import GPIO
-        except Exception as error:
-            remedy = "On a Pi, install python3-rpi-lgpio with apt, and work in a folder that this user can write to"
-            raise DeviceFault(f"RPi.GPIO cannot be imported ({describe(error)})", remedy) from error
-        self._gpio = GPIO
-        try:
-            GPIO.setmode(GPIO.BCM)
-            GPIO.setup(self._led_pin, GPIO.OUT, initial=GPIO.LOW)
-            GPIO.setup(self._button_pin, GPIO.IN, pull_up_down=GPIO.PUD_UP)
+            with claiming_pins() as gpio:
+                self._gpio = gpio
+                gpio.setup(self._led_pin, gpio.OUT, initial=gpio.LOW)
+                gpio.setup(self._button_pin, gpio.IN, pull_up_down=gpio.PUD_UP)
+        except DeviceFault:
+            raise
         except Exception as error:
             self.close()
             raise self._fault(error) from error

@@ -8,6 +8,7 @@ class Pins:
 
     def __init__(self, levels=(), busy=None):
         self.levels, self.busy, self.claimed, self.played = list(levels), busy, {}, threading.Event()
+        self.left = {}  # the level of each pin when it was released
 
     def setmode(self, mode):
         assert mode == "bcm"
@@ -27,4 +28,4 @@ class Pins:
         return 1
 
     def cleanup(self, pin):
-        del self.claimed[pin]
+        self.left[pin] = self.claimed.pop(pin)
