@@ -11,6 +11,7 @@ from .records import ClockChange as ClockChange, NewCapture as NewCapture, NewFi
 from .records import Record as Record, Run as Run, Stamp as Stamp
 from .selection import Selection as Selection
 from .slots import STORED as STORED, SUN_TOO_LOW as SUN_TOO_LOW, Stretch as Stretch
+from .slots import UNDER_WAY_S as UNDER_WAY_S, daylight_slots as daylight_slots, undated_captures as undated_captures
 from .stored import StoredFile as StoredFile, calibration_kind as calibration_kind, calibration_path as calibration_path
 from .stored import checked_path as checked_path, store_file as store_file
 from .summary import FolderSummary as FolderSummary, last_rows as last_rows, last_skyline as last_skyline

@@ -60,5 +60,6 @@ def write_slots(folder: StoredFolder, out: Path) -> int:
             "last_time": iso_times(np.array([each.last_utc_s for each in stretches])),
             "slots": [each.slots for each in stretches],
             "outcome": [each.outcome for each in stretches],
+            "dark": [each.is_dark for each in stretches],
         },
     )

@@ -207,8 +207,8 @@ class StoredFolder:
         """The same, some rows at a time."""
         return self.select().blocks(name)
 
-    def completeness(self) -> list[Stretch]:
-        return completeness(self.database)
+    def completeness(self, period: Period = ALWAYS) -> list[Stretch]:
+        return completeness(self.database, period)
 
     def nmea_logs(self, role: str) -> list[Path]:
         """The raw logs of the "outside" or "inside" receiver, oldest first. Each start of the daemon begins one."""

@@ -25,8 +25,11 @@ CREATE TABLE skylines (
 CREATE TABLE arrivals (
     file INTEGER REFERENCES files, size INTEGER, monotonic_s REAL, PRIMARY KEY (file, size)) WITHOUT ROWID;
 """
-# Freeing space no longer scans every image that was deleted before.
-_FORMAT_2 = "CREATE INDEX files_kept ON files (id) WHERE NOT deleted"
+# The index spares freeing space a scan of every image that was deleted before.
+_FORMAT_2 = """
+CREATE INDEX files_kept ON files (id) WHERE NOT deleted;
+ALTER TABLE captures ADD COLUMN original_utc_s REAL; ALTER TABLE captures ADD COLUMN original_time_source TEXT
+"""
 
 # Step n is the SQL, with semicolons between statements, that turns format n - 1 into n. Never edit a released one.
 # A step may add tables, indexes and columns with constant defaults, all of which `view_as_current` can imitate.

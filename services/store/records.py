@@ -53,6 +53,7 @@ class ClockChange(Message, frozen=True):
     offset_s: float  # UTC minus monotonic time
     step_s: float
     doubted_sources: tuple[str, ...]  # this boot's records from these are stamped again
+    since_s: float | None = None  # only from this monotonic time on
 
 
 Record: TypeAlias = Stored | NewCapture | NewFile | Received | ClockChange

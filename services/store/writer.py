@@ -9,9 +9,8 @@ from pathlib import Path
 from msgspec import structs
 
 from skyseam.base.errors import InputError, SkyseamError, describe
-from skyseam.base.messages import STORED, Stored
+from skyseam.base.messages import Stored
 from skyseam.base.text import iso_time
-from skyseam.base.units import DAY_S
 from skyseam.services.files import CATALOGUE, PARTIAL_PREFIX, sync_folder
 from skyseam.services.store.catalogue import ORIGINAL, insert, open_for_writing
 from skyseam.services.store.lock import take_lock
@@ -25,11 +24,11 @@ from skyseam.services.store.records import (
     Run,
     Stamp,
 )
+from skyseam.services.store.restamp import restamp
 from skyseam.services.store.stored import catalogue_file, damage, make_folder, store_file
 
 POWER_CUT, CRASH = "power cut or reset", "crashed or killed"
 SET_ASIDE = "catalogue.damaged-"
-SAME_TIME_OF_DAY_S = 600  # allows for a time set by hand
 DISK_ERRORS = (OSError, sqlite3.DatabaseError, SkyseamError)
 
 
@@ -182,30 +181,15 @@ class StoreWriter:
                 self._correct(record)
 
     def _correct(self, correction: ClockChange) -> None:
-        database, offset_s = self._database, correction.offset_s
-        (first_run,) = database.execute("SELECT min(id) FROM runs WHERE boot_id = ?", (self._run.boot_id,)).fetchone()
+        query = "SELECT min(id) FROM runs WHERE boot_id = ?"
+        (first_run,) = self._database.execute(query, (self._run.boot_id,)).fetchone()
 
         def this_boot(table: str) -> str:
             """Found from the table's end: reading a month of it would hold up the fixes at every start."""
             last_before = f"SELECT rowid FROM {table} WHERE run < {first_run} ORDER BY rowid DESC LIMIT 1"
             return f"rowid > coalesce(({last_before}), 0)"
 
-        weak = f"time_source IN ({', '.join('?' * len(correction.doubted_sources))})"
-        restamp = "utc_s = monotonic_s + ?, time_source = ?"
-        values = (offset_s, correction.source, *correction.doubted_sources)
-        on_receiver_clock = [name for name, kind in STORED.items() if kind.table.on_receiver_clock]
-        for table in ("captures", *(name for name in STORED if name not in on_receiver_clock)):
-            database.execute(f"UPDATE {table} SET {restamp} WHERE {this_boot(table)} AND {weak}", values)
-        database.execute(
-            f"UPDATE runs SET last_utc_s = last_monotonic_s + ?, {restamp} WHERE id >= {first_run} AND {weak}",
-            (offset_s, *values),
-        )
-        # These have the receiver's own time of day, but its date may have been a guess, or false.
-        error = "(monotonic_s + :offset_s - utc_s)"
-        days = f"{DAY_S} * round({error} / {DAY_S})"
-        for table in on_receiver_clock:
-            misdated = f"{this_boot(table)} AND {days} != 0 AND abs({error} - {days}) < {SAME_TIME_OF_DAY_S}"
-            database.execute(f"UPDATE {table} SET utc_s = utc_s + {days} WHERE {misdated}", {"offset_s": offset_s})
+        restamp(self._database, correction, self._run.boot_id, this_boot)
 
 
 def _is_the_disks(error: Exception) -> bool:
