@@ -25,10 +25,12 @@ class GpxFile:
     def __init__(self, path: Path, fields: tuple[str, ...]) -> None:
         self.points = {kind: Table(path, {name: [] for name in fields}, []) for kind in _POINT_KINDS}
         self.line_ends: dict[str, list[int]] = {kind: [] for kind in _LINE_KINDS.values()}  # as rows of `points`
+        self.line_names: dict[str, list[str]] = {kind: [] for kind in _LINE_KINDS.values()}
         self.cut_short_at_line: int | None = None
         self.has_standard_speeds = True
         self._path = path
         self._point: dict[str, str] = {}
+        self._line_name = ""
         self._text: list[str] = []
         self._parser = parser = expat.ParserCreate()
         parser.buffer_text = True
@@ -56,8 +58,12 @@ class GpxFile:
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         self._text.clear()
         if not attributes:
+            if tag.endswith(("rte", "trk")):
+                self._point, self._line_name = {}, ""
             return
         if tag.endswith(_POINT_KINDS):
+            if self._point:  # what stood between the line's start and its first point
+                self._line_name = self._point.get("name", self._line_name)
             self._point = attributes
         elif tag == "gte:gps":  # an editor's extension, seen with km/h
             self._point.update(speed=attributes.get("speed", ""), course=attributes.get("azimuth", ""))
@@ -73,6 +79,7 @@ class GpxFile:
             self._point = {}
         elif kind := _LINE_KINDS.get(tag):
             self.line_ends[kind].append(len(self.points[kind]))
+            self.line_names[kind].append(self._line_name)
         elif tag not in self._point:
             self._point[tag] = "".join(self._text).strip()
 

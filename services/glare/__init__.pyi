@@ -4,6 +4,3 @@ from .features import IMAGE_FEATURES as IMAGE_FEATURES, view_features as view_fe
 from .foresee import GRADES as GRADES, Mount as Mount, glare_ahead as glare_ahead
 from .frames import COLUMNS as COLUMNS, describe_frame as describe_frame, overlay_path as overlay_path
 from .model import load_model as load_model, load_predictor as load_predictor, save_model as save_model
-from .plan_out import plan_figure as plan_figure, plan_gpx as plan_gpx
-from .planner import Plan as Plan
-from .survey import MAX_LEGS as MAX_LEGS, read_survey as read_survey

@@ -1,21 +1,20 @@
-"""The start time, the line orientation and the direction of each leg that lose the least view to glare."""
+"""For one sortie: the start time and the direction of each leg that lose the least view to glare."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from skyseam.base.arrays import Array, wrap_deg
 from skyseam.base.errors import InputError
-from skyseam.base.sun import sun_position
 from skyseam.base.units import SOLAR_S_PER_DEG
 from skyseam.services.bearing import azimuth_of, towards
 from skyseam.services.glare.foresee import Mount, Predictor, foresee, glare_ahead
-from skyseam.services.glare.survey import MAX_LEGS, Survey
+from skyseam.services.survey.transects import Legs, Survey
 
 STEP_S = 600.0  # between start times, and between the times of the chart
-STEP_DEG = 5.0  # between orientations, and between the courses of the chart
-TURN_S = 60.0  # added to each move from one leg to the next
+STEP_DEG = 5.0  # between the courses of the chart
+TURN_S_PER_MPS = 1.2  # half a circle at a bank of 15 degrees, added to each move from one leg to the next
 SAMPLE_M = 2000.0
 FINALISTS = 12
 # Seconds of blindness that a second of transit is worth. Each price gives a candidate; the time limit sorts them out.
@@ -49,7 +48,7 @@ class Flight:
         return np.asarray(np.abs(moves) / self.wind_triangle(azimuth_of(moves))[1])
 
     def transit_s(self, moves: Array) -> Array:
-        return self.seconds(moves) + TURN_S
+        return self.seconds(moves) + TURN_S_PER_MPS * self.airspeed_mps
 
     def level(self, utc_s: Array, lat: Array | float, lon: Array | float, course_deg: Array) -> Array:
         """The mean over the cameras."""
@@ -64,6 +63,7 @@ class Flight:
 class Plan:
     """A row for each leg as flown; `lat`, `lon` and `utc_s` have a column for its start and one for its end."""
 
+    legs: Legs
     lat: Array
     lon: Array
     utc_s: Array
@@ -83,17 +83,18 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """The level at the survey's centre through a day, for every course."""
+    """The level at one place through a day, for every course."""
 
+    lon: float
     utc_s: Array
     course_deg: Array
     level: Array  # a row for each course
 
     @classmethod
-    def of(cls, survey: Survey, flight: Flight, noon_s: float) -> "Chart":
+    def of(cls, lat: float, lon: float, flight: Flight, noon_s: float) -> "Chart":
         utc_s = np.round(noon_s / STEP_S) * STEP_S + np.arange(-13 * 3600, 13 * 3600 + 1, STEP_S)
         course_deg = np.arange(0, 360 + STEP_DEG, STEP_DEG)
-        return cls(utc_s, course_deg, flight.level(utc_s, survey.lat, survey.lon, course_deg[:, None]))
+        return cls(lon, utc_s, course_deg, flight.level(utc_s, lat, lon, course_deg[:, None]))
 
     def mean_level(self, course_deg: float, start_s: Array, duration_s: float) -> Array:
         row, share = divmod(course_deg % 360 / STEP_DEG, 1)
@@ -103,48 +104,24 @@ class Chart:
         return np.asarray((after - before) / duration_s)
 
 
-def solar_noon_s(survey: Survey, near_s: float) -> float:
-    """The time within half a day at which the sun is highest."""
-    utc_s = near_s + np.arange(-12 * 3600, 12 * 3600, 60.0)
-    return float(utc_s[sun_position(utc_s, survey.lat, survey.lon)[1].argmax()])
-
-
-def daylight(survey: Survey, noon_s: float, min_sun_deg: float) -> tuple[float, float]:
-    """When the sun passes that height, upwards and downwards. Night has no glare, but it is no time to survey."""
-    utc_s = np.round(noon_s / 60) * 60 + np.arange(-12 * 3600, 12 * 3600 + 1, 60.0)
-    elevation_deg = sun_position(utc_s, survey.lat, survey.lon)[1]
-    if elevation_deg.max() < min_sun_deg:
-        raise InputError(f"the sun rises only to {elevation_deg.max():.0f} degrees that day. Lower --min-sun-deg")
-    first, last = utc_s[elevation_deg >= min_sun_deg][[0, -1]]
-    return float(first), float(last)
-
-
-def timetable(legs: Array, flight: Flight) -> Array:
+def timetable(legs: Legs, flight: Flight) -> Array:
     """Seconds from the start to each end of each leg."""
-    flying_s = flight.seconds(legs[:, 1] - legs[:, 0])
-    ends_s = np.cumsum(flying_s + np.append(0, flight.transit_s(legs[1:, 0] - legs[:-1, 1])))
+    flying_s = flight.seconds(legs.ends[:, 1] - legs.ends[:, 0])
+    ends_s = np.cumsum(flying_s + np.append(0, flight.transit_s(legs.ends[1:, 0] - legs.ends[:-1, 1])))
     return np.column_stack([ends_s - flying_s, ends_s])
 
 
-def fly(survey: Survey, legs: Array, start_s: float, flight: Flight) -> Plan:
+def fly(survey: Survey, legs: Legs, start_s: float, flight: Flight) -> Plan:
     """The glare along the legs, each point at its own time and place."""
-    utc_s, moves = start_s + timetable(legs, flight), legs[:, 1:] - legs[:, :1]
+    utc_s, moves = start_s + timetable(legs, flight), np.diff(legs.ends)
     samples = int(np.clip(np.abs(moves).max() / SAMPLE_M, 3, 30))
     shares = (np.arange(samples) + 0.5) / samples
-    lat, lon = survey.plane.locate(legs[:, :1] + shares * moves)
+    lat, lon = survey.plane.locate(legs.ends[:, :1] + shares * moves)
     true_moves = moves / survey.plane.project(lat, lon)[1]
     level = flight.level(utc_s[:, :1] + shares * np.diff(utc_s), lat, lon, azimuth_of(true_moves)).mean(axis=1)
     course_deg = azimuth_of(true_moves.mean(axis=1)).round(3) % 360
     heading_deg, length_m = flight.wind_triangle(course_deg)[0], np.abs(true_moves).mean(axis=1)
-    return Plan(*survey.plane.locate(legs), utc_s, course_deg, heading_deg, length_m, level)
-
-
-def layouts(survey: Survey, spacing_m: float) -> Iterator[Array]:
-    """The legs at each orientation, to be flown first to last or last to first."""
-    orientations_deg = np.arange(0, 180, STEP_DEG).tolist()
-    for legs in (survey.transects(each, spacing_m) for each in orientations_deg) if survey.rings else [survey.legs]:
-        if 0 < len(legs) <= MAX_LEGS:
-            yield from (legs, legs[::-1, ::-1])
+    return Plan(legs, *survey.plane.locate(legs.ends), utc_s, course_deg, heading_deg, length_m, level)
 
 
 def best_plan(
@@ -152,14 +129,15 @@ def best_plan(
     given: Plan,
     flight: Flight,
     chart: Chart,
-    spacing_m: float,
+    layouts: Iterable[Legs],
     window_s: tuple[float, float],
     max_duration_s: float,
 ) -> Plan:
-    """The chart ranks every candidate, and the best few are flown exactly. The given plan competes if it is allowed."""
+    """The chart ranks every candidate, and the best few are flown exactly. The given plan competes if it is allowed.
+
+    Each layout is tried from either end. One of them must fit the window and the duration.
+    """
     earliest_s, latest_s = window_s
-    if earliest_s >= latest_s:
-        raise InputError("--earliest and --latest leave no daylight. They are UTC unless you give --timezone")
 
     def cost(lost_share: Array | float, start_s: Array | float, duration_s: Array | float) -> Array:
         allowed = (start_s >= earliest_s) & (start_s + duration_s <= latest_s) & (duration_s <= max_duration_s)
@@ -167,26 +145,18 @@ def best_plan(
         return np.where(allowed, lost_share + ties / 3600, np.inf)
 
     starts_s = np.append(earliest_s, chart.utc_s[(chart.utc_s > earliest_s) & (chart.utc_s < latest_s)])
-    ranked, shortest_s = [], np.inf
-    for legs in layouts(survey, spacing_m):
-        lost_share, duration_s, reverse = _directions(survey, legs, starts_s, flight, chart)
+    ranked = []
+    for legs in (each for layout in layouts for each in (layout, layout.backwards())):
+        lost_share, duration_s, reverse = _directions(survey, legs.ends, starts_s, flight, chart)
         costs = cost(lost_share, starts_s[:, None], duration_s)
-        shortest_s = min(shortest_s, duration_s.min())
         for index in np.argsort(costs, axis=None)[:3]:
             price, start, last = np.unravel_index(index, costs.shape)
-            flown = np.where(reverse[price, start, last, :, None], legs[:, ::-1], legs)
-            ranked.append((costs[price, start, last], flown, starts_s[start]))
+            ranked.append((costs[price, start, last], legs.flip(reverse[price, start, last]), starts_s[start]))
     finalists = [entry for entry in sorted(ranked, key=lambda entry: entry[0])[:FINALISTS] if np.isfinite(entry[0])]
     plans = [given, *(fly(survey, legs, start_s, flight) for _, legs, start_s in finalists)]
     costs = np.array([cost(plan.lost_share, plan.utc_s[0, 0], plan.duration_s) for plan in plans])
     if np.isfinite(costs[0]):
         costs[[plan.lost_share > given.lost_share for plan in plans]] = np.inf
-    if np.isinf(costs).all():
-        hours = min(latest_s - earliest_s, max_duration_s) / 3600
-        raise InputError(
-            f"the survey takes at least {shortest_s / 3600:.1f} h, and daylight and your limits allow {hours:.1f} h. "
-            "Split it, or change --min-sun-deg, --earliest, --latest or --max-hours"
-        )
     return plans[costs.argmin()]
 
 
@@ -199,7 +169,7 @@ def _directions(survey: Survey, legs: Array, starts_s: Array, flight: Flight, ch
     moves = ends[..., 1] - ends[..., 0]
     lat, lon = survey.plane.locate(legs.mean(axis=1))
     course_deg = azimuth_of(moves / survey.plane.project(lat, lon)[1][:, None])
-    sun_ahead_s = wrap_deg(lon - survey.lon) * SOLAR_S_PER_DEG  # of the chart's
+    sun_ahead_s = wrap_deg(lon - chart.lon) * SOLAR_S_PER_DEG  # of the chart's
     flying_s, weights = flight.seconds(moves), np.abs(moves[:, 0]) / flight.airspeed_mps
     transit_s = flight.transit_s(ends[1:, :, None, 0] - ends[:-1, None, :, 1])  # leg, direction, direction before
 
