@@ -77,8 +77,8 @@ def address_lines(access: Access | None = None, ascii: bool = False) -> list[str
 
     access = access or load_access()
     code, drawing = segno.make(access.url, error="L", micro=False), io.StringIO()
-    if ascii:  # in reverse video, which any serial terminal has
-        code.terminal(drawing, border=1)
+    if ascii:
+        drawing.writelines("".join("  " if dark else "##" for dark in row) + "\n" for row in code.matrix_iter(border=2))
     else:
         code.terminal(drawing, compact=True, border=2)
     only_here = ["It answers only on this machine. For a phone, see docs/web.md."] if access.is_loopback else []

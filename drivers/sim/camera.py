@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -57,6 +57,10 @@ class SimCamera(SimSensor):
         info = super().open()
         self._light_rate(self._true_utc_s())  # the first view is the slow one, and must not count against a frame
         return info
+
+    def cover(self, cover: str) -> None:
+        """With a "cap", a "diffuser" or "nothing"."""
+        self.lens = replace(self.lens, capped=cover == "cap", diffuser=cover == "diffuser")
 
     def true_rate(self, utc_s: float) -> Array:
         """Counts a second that light gives each pixel, free of noise: what a perfect fusion would find."""

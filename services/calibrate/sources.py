@@ -9,8 +9,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from skyseam.base.errors import InputError
-from skyseam.drivers.bracket import take_bracket
-from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
+from skyseam.drivers.protocols import Frame, SensorInfo
 from skyseam.services.files import list_images
 from skyseam.services.hdr import (
     Bracket,
@@ -49,28 +48,22 @@ class Source(Protocol):
 @dataclass(frozen=True)
 class LiveSource:
     band: str
-    camera: Camera  # already open
     info: SensorInfo  # with no Bayer pattern if the sensor is to be taken as mono
     exposures_s: Sequence[float]
-    clock: Clock
-    cover: Callable[[Cover], None] = lambda cover: None  # a simulated rig's lens is covered for it
+    take: Callable[[Cover, Sequence[float]], Iterator[Frame]]  # a simulated lens is covered as it says
 
     def darks(self) -> Iterator[Frame]:
-        return self._take("cap", [min(self.exposures_s), max(self.exposures_s)] * DARK_FRAMES)
+        return self.take("cap", [min(self.exposures_s), max(self.exposures_s)] * DARK_FRAMES)
 
     def ladder(self) -> Iterator[Frame]:
-        return self._take("nothing", self.exposures_s)
+        return self.take("nothing", self.exposures_s)
 
     def flats(self, sensor: SensorCalibration) -> Iterator[Hdr]:
         for _ in range(FLAT_BRACKETS):
-            yield fuse_sites(self._take("diffuser", self.exposures_s), self.info, sensor)
+            yield fuse_sites(self.take("diffuser", self.exposures_s), self.info, sensor)
 
     def view(self, sensor: SensorCalibration) -> Hdr:
         return fuse_bracket(self.ladder(), self.info, sensor, self.band)
-
-    def _take(self, cover: Cover, exposures_s: Sequence[float]) -> Iterator[Frame]:
-        self.cover(cover)
-        return take_bracket(self.camera, self.info, exposures_s, self.clock)
 
 
 @dataclass(frozen=True)

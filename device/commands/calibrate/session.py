@@ -16,7 +16,8 @@ from skyseam.device.assembly import Assembly
 from skyseam.device.commands.common import EXISTING, NEW_FILE, Summary
 from skyseam.device.commands.options import rig_options
 from skyseam.device.config.schema import Config
-from skyseam.drivers.protocols import Camera
+from skyseam.drivers.bracket import take_bracket
+from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
 from skyseam.drivers.sim.camera import SimCamera
 from skyseam.services.calibrate import Cover, FileSource, LiveSource, Source, Sources, Step
 from skyseam.services.files import save_figure
@@ -75,8 +76,8 @@ class Session:
                 stack.callback(camera.close)
                 info = replace(camera.open(), bayer=None) if section.mono else camera.open()
                 exposures_s = [ms / 1000 for ms in section.exposures_ms]
-                cover = functools.partial(_cover, camera)
-                sources[band] = LiveSource(band, camera, info, exposures_s, assembly.clock, cover)
+                take = functools.partial(_take, camera, info, assembly.clock)
+                sources[band] = LiveSource(band, info, exposures_s, take)
             yield sources
 
 
@@ -86,9 +87,12 @@ def _by_daylight(config: Config) -> Config:
     return config.model_copy(update={"sim": config.sim.model_copy(update={"start": config.sim.start or noon})})
 
 
-def _cover(camera: Camera, cover: Cover) -> None:
+def _take(
+    camera: Camera, info: SensorInfo, clock: Clock, cover: Cover, exposures_s: Sequence[float]
+) -> Iterator[Frame]:
     if isinstance(camera, SimCamera):
-        camera.lens = replace(camera.lens, capped=cover == "cap", diffuser=cover == "diffuser")
+        camera.cover(cover)
+    return take_bracket(camera, info, exposures_s, clock)
 
 
 out_option = click.option(
