@@ -4,7 +4,17 @@ from pathlib import Path
 
 CATALOGUE = "catalogue.sqlite"
 RECORDED = (CATALOGUE, "captures", "nmea", "calibrations", "editions")  # what a data folder holds
-IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".hdr", ".bmp", ".webp"})
+PLAIN_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".hdr", ".bmp", ".webp"})
+HEIF_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
+RAW_SUFFIXES = frozenset(
+    {".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".srf", ".sr2", ".orf", ".rw2", ".raf", ".pef", ".srw"}
+    | {".3fr", ".iiq", ".rwl", ".mrw", ".x3f", ".gpr"}
+)
+# Some of these cannot be read. They count as images all the same, so that each is named as it fails.
+_OTHER_SUFFIXES = frozenset(
+    {".jpe", ".jfif", ".mpo", ".insp", ".avif", ".gif", ".jp2", ".jxl", ".exr", ".pfm", ".pgm", ".ppm", ".psd", ".tga"}
+)
+IMAGE_SUFFIXES = PLAIN_SUFFIXES | HEIF_SUFFIXES | RAW_SUFFIXES | _OTHER_SUFFIXES
 
 
 def is_data_folder(path: Path) -> bool:

@@ -3,6 +3,7 @@
 Pixel coordinates are x to the right and y down, with whole numbers at pixels' centres.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,41 @@ from skyseam.base.errors import InputError
 TOP_DEG, BOTTOM_DEG = 45.0, -20.0
 
 
+class Radial(ABC):
+    """Optics that show each elevation as a circle about one centre: a mirror, or a fisheye lens."""
+
+    centre_x: float
+    centre_y: float
+    clockwise: bool
+
+    @abstractmethod
+    def radius_px(self, elevation_deg: Array | float) -> Array: ...
+
+    @abstractmethod
+    def elevation_deg(self, radius_px: Array | float) -> Array: ...
+
+    def to_pixels(self, azimuth_deg: Array | float, elevation_deg: Array | float) -> tuple[Array, Array]:
+        """For a direction in the rig's own frame, whose azimuth 0 is up in the image."""
+        radius, angle = self.radius_px(elevation_deg), np.radians(azimuth_deg)
+        return self.centre_x + self._rightward * radius * np.sin(angle), self.centre_y - radius * np.cos(angle)
+
+    def to_angles(self, x: Array | float, y: Array | float) -> tuple[Array, Array]:
+        """The inverse of `to_pixels`."""
+        across, up = self._rightward * (x - self.centre_x), self.centre_y - y
+        return azimuth_deg(across, up), self.elevation_deg(np.hypot(across, up))
+
+    def radii_px(self, shape: tuple[int, ...]) -> Array:
+        """Each pixel's distance from the centre."""
+        y, x = (np.arange(size, dtype=np.float32) for size in shape)
+        return np.asarray(np.hypot(x - np.float32(self.centre_x), y[:, None] - np.float32(self.centre_y)))
+
+    @property
+    def _rightward(self) -> int:
+        return 1 if self.clockwise else -1
+
+
 @dataclass(frozen=True)
-class Mirror:
+class Mirror(Radial):
     """A hyperboloid seen from its far focus. Its two rims are at `top_deg` and `bottom_deg`."""
 
     centre_x: float
@@ -58,28 +92,9 @@ class Mirror:
         angle = np.arcsin(self.xi * curve / np.hypot(1, curve)) - np.arctan2(1, curve)
         return np.asarray(self._outward * np.degrees(angle))
 
-    def to_pixels(self, azimuth_deg: Array | float, elevation_deg: Array | float) -> tuple[Array, Array]:
-        """For a direction in the rig's own frame, whose azimuth 0 is up in the image."""
-        radius, angle = self.radius_px(elevation_deg), np.radians(azimuth_deg)
-        return self.centre_x + self._rightward * radius * np.sin(angle), self.centre_y - radius * np.cos(angle)
-
-    def to_angles(self, x: Array | float, y: Array | float) -> tuple[Array, Array]:
-        """The inverse of `to_pixels`."""
-        across, up = self._rightward * (x - self.centre_x), self.centre_y - y
-        return azimuth_deg(across, up), self.elevation_deg(np.hypot(across, up))
-
-    def radii_px(self, shape: tuple[int, ...]) -> Array:
-        """Each pixel's distance from the centre."""
-        y, x = (np.arange(size, dtype=np.float32) for size in shape)
-        return np.asarray(np.hypot(x - np.float32(self.centre_x), y[:, None] - np.float32(self.centre_y)))
-
     @property
     def _outward(self) -> int:
         return 1 if self.sky_outside else -1
-
-    @property
-    def _rightward(self) -> int:
-        return 1 if self.clockwise else -1
 
     def _rims_rad(self) -> Array:
         """The inner and the outer rim's angles from the horizon, counted outward."""

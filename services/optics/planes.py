@@ -4,11 +4,21 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
+from skyseam.services.files import eight_bit
 from skyseam.services.hdr import Hdr
 
 
 def linear(hdr: Hdr) -> Array:
     return np.asarray(np.exp(hdr.log, dtype=np.float32))
+
+
+def as_photo(pixels: Array) -> Array:
+    """Eight bits. Linear light has no white of its own, so it is exposed as a camera would."""
+    if pixels.dtype.kind != "f":
+        return eight_bit(pixels)
+    light = np.nan_to_num(pixels, posinf=0).clip(0)
+    light = light / max(float(np.percentile(light[::4, ::4], 85)), 1e-30)
+    return eight_bit(1.3 * light / (1 + light))
 
 
 def sample(image: Array, x: Array, y: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
