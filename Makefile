@@ -40,6 +40,6 @@ clean:
 
 # picamera2 runs over a simulated libcamera in the tests; its own dependencies exist only on a Pi.
 .venv/.development: .venv/.base
-	$(PIP) --editable '.[autopilot,cluster,era5,fast,gis,link,train,test,lint]'
+	$(PIP) --editable '.[autopilot,cluster,era5,fast,gis,link,solar,train,test,lint]'
 	$(PIP) --no-deps picamera2 pidng
 	touch $@

@@ -18,3 +18,5 @@ from .times import NO_HINTS as NO_HINTS, BadCell as BadCell, TimeHints as TimeHi
 from .times import parse_times as parse_times
 from .frames import Images as Images, SourceFrame as SourceFrame, Video as Video, counting_order as counting_order
 from .frames import is_video as is_video, open_frames as open_frames
+from .tags import PhotoTags as PhotoTags, read_tags as read_tags, sexagesimal as sexagesimal, tag_date as tag_date
+from .tags import tag_number as tag_number, tag_text as tag_text
