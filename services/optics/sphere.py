@@ -94,7 +94,7 @@ def shot_area(pixels: Array) -> Array:
     small = np.atleast_3d(as_photo(np.ascontiguousarray(pixels[::stride, ::stride])))
     brightest = np.maximum.reduce([small[..., channel] for channel in range(small.shape[2])])
     unshot = _black_patches(brightest)
-    unshot[: _filled_rows(brightest)] = True
+    unshot[: _filled_rows(small.mean(axis=2, dtype=np.float32))] = True
     if not unshot.any():
         return np.ones((height, width), bool)
     grown = cv2.dilate(unshot.view(np.uint8), np.ones((7, 7), np.uint8))  # its edge is blurred, and rings
@@ -125,7 +125,7 @@ def _filled_rows(level: Array) -> int:
     for row in range(2, len(rows) - 8):
         above, below = detail[max(row - 8, 0) : row - 1].max(), detail[row + 2 : row + 6].min()
         is_blur = below > 1 and above < BLUR_SHARE * below and np.median(rows[row - 2]) < WHITE
-        is_paint = change[row - 2] > 12 and np.ptp(rows[: row - 1]) <= 3 and detail[row + 2] > 0
+        is_paint = change[row - 2] > 12 and np.std(rows[: row - 1]) < 2
         if is_blur or is_paint:
-            return row + 2
+            return row + 3
     return 0
