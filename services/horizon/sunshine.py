@@ -33,6 +33,20 @@ class SunPath:
     elevation_deg: Array
     is_clear: Array
 
+    @property
+    def solar_hour(self) -> Array:
+        """Local mean solar time."""
+        return np.linspace(0, 24, len(self.is_clear))
+
+
+@dataclass(frozen=True)
+class SunDays:
+    """As `SunMonth`, for each day of `YEAR`."""
+
+    sun_hours: Array
+    uncertain_hours: Array
+    open_sky_hours: Array
+
 
 def sun_hours(horizon: Horizon) -> list[SunMonth]:
     """Empty unless north and the site are known."""
@@ -45,6 +59,16 @@ def sun_hours(horizon: Horizon) -> list[SunMonth]:
         hours = (mask.sum() * STEP_S / 3600 for mask in (is_clear, is_clear & doubtful[column], elevation_deg > 0))
         months.append(SunMonth(calendar.month_abbr[month], *(round(float(each), 1) for each in hours)))
     return months
+
+
+def sun_days(horizon: Horizon) -> SunDays | None:
+    """None unless north and the site are known."""
+    if horizon.why_relative or not horizon.site:
+        return None
+    doubtful = horizon.at_least | np.isnan(horizon.elevation_deg)
+    _, elevation_deg, column, is_clear = _follow_sun(horizon, horizon.site, 1, 1, 365)
+    masks = is_clear, is_clear & doubtful[column], elevation_deg > 0
+    return SunDays(*(mask.reshape(365, -1).sum(axis=1) * STEP_S / 3600 for mask in masks))
 
 
 def sun_paths(horizon: Horizon) -> list[SunPath]:
