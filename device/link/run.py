@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from skyseam.base.errors import SkyseamError
 from skyseam.base.messages import streamed
-from skyseam.device import client
+from skyseam.device import client, control
 from skyseam.device.link.alerts import Alerter
 from skyseam.device.link.settings import Settings
 from skyseam.device.link.state import LinkState
+from skyseam.device.requests import GetPanorama
 from skyseam.device.status import gather_status
 from skyseam.drivers.protocols import Clock
 
@@ -76,6 +77,9 @@ class Link:
         self._state.save(self._clock.system_utc_s())
 
     def _picture(self) -> bytes | None:
+        with suppress(SkyseamError):  # a dead daemon has none
+            if panorama := control.ask(self._folder, GetPanorama(), control.CAMERA_S):
+                return panorama.jpeg
         return None
 
 

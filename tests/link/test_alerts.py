@@ -1,9 +1,12 @@
 """Alerts from the real daemon in simulated time, to a real server."""
 
 import asyncio
+import base64
+import io
 import logging
 
 import pytest
+from PIL import Image
 from recordings import beside, simulated_config, unix
 
 from skyseam.device.daemon.outputs.control_socket import ControlSocket
@@ -49,7 +52,7 @@ def test_a_moments_fault_wakes_nobody_and_a_dead_daemon_cures_nothing():
 @pytest.fixture
 def settings(settings_file, desk, tmp_path):
     url, heartbeat = f"json://{desk.address}/{SECRET}", f"http://{desk.address}/ping/{SECRET}"
-    text = f'[alerts]\nurls = ["{url}"]\nheartbeat_url = "{heartbeat}"\nsummary_hour_utc = 18\n'
+    text = f'[alerts]\nurls = ["{url}"]\nheartbeat_url = "{heartbeat}"\nsummary_hour_utc = 18\nsummary_picture = true\n'
     return load_settings(settings_file(text), tmp_path / "data")
 
 
@@ -103,6 +106,8 @@ def test_a_week_with_the_network_down_for_two_days(tmp_path, settings, desk, cap
         *(("heat", False), ("heat", True), ("uv", False), ("uv", True), ("daemon", False)),
     ]
     assert titles.count("daily summary") == 6  # two that were held are one
+    (attached,) = desk.alerts[titles.index("daily summary")]["attachments"]
+    assert Image.open(io.BytesIO(base64.b64decode(attached["base64"]))).format == "JPEG"
     assert len(desk.beats) == pytest.approx(5 * 24, abs=2)
     assert not any(read_state(tmp_path / "state").held.values())
     for file in (*folder.rglob("*"), *(tmp_path / "state").rglob("*")):

@@ -14,6 +14,7 @@ mqtt = pytest.importorskip("paho.mqtt.client")
 
 SKYSEAM = Path(sys.executable).with_name("skyseam")
 PATIENCE_S = 120
+MORNING = "sim.start=2026-06-21T10:01:00Z"
 
 
 def broker_settings(broker, password="hunter%402go", trusted=True):
@@ -58,10 +59,11 @@ def test_mqtt_outlasts_the_brokers_restart_and_leaves_a_will(tmp_path, mosquitto
     data, file = tmp_path / "data", settings_file(broker_settings(mosquitto))
     with (
         started("link", "--data", data, "--settings", file, "--state", tmp_path / "state") as link,
-        started("run", "--simulate", "--data", data, "--set", "mode=flight"),
+        started("run", "--simulate", "--data", data, "--set", "capture.interval_s=2", "--set", MORNING),
     ):
         with subscribed(mosquitto) as latest:
             assert json.loads(latest("skyseam/roof/bearing").payload)["lat"] == pytest.approx(52.04, abs=0.1)
+            assert latest("skyseam/roof/picture").payload.startswith(b"\xff\xd8")
             assert "problems" in json.loads(latest("skyseam/roof/status").payload)
         mosquitto.stop()
         mosquitto.start()
