@@ -144,6 +144,15 @@ class Lost(Message, frozen=True):
     count: int
 
 
+class Weather(Stored, frozen=True):
+    table = Table("weather", "The air at the optics, its dew point and the heater, once a minute.", ("dew",))
+
+    temperature_c: float
+    humidity_percent: float
+    dew_point_c: float
+    heater_on: bool | None  # None without a heater
+
+
 class SkylineCells(Struct, frozen=True):
     """A skyline as the catalogue holds it."""
 

@@ -1,5 +1,6 @@
 """From the config to drivers. Only this module picks one, and it never puts a simulated one in a real one's place."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,12 +12,13 @@ from skyseam.base.errors import InputError
 from skyseam.device.config.schema import Config, SkyCamera
 from skyseam.drivers.board import PiBoard
 from skyseam.drivers.clock import SystemClock
+from skyseam.drivers.dew import GpioHeater, KernelHygrometer
 from skyseam.drivers.disk import LocalDisk
 from skyseam.drivers.gpio_panel import GpioPanel
 from skyseam.drivers.gpsd_link import GpsdLink
 from skyseam.drivers.pi_camera import PiCamera
 from skyseam.drivers.pps import PpsPulses
-from skyseam.drivers.protocols import Board, Camera, Clock, Disk, Link, Panel, Pulses
+from skyseam.drivers.protocols import Board, Camera, Clock, Disk, Heater, Hygrometer, Link, Panel, Pulses
 from skyseam.drivers.serial_link import USUAL_BAUDS, SerialLink
 
 if TYPE_CHECKING:
@@ -40,6 +42,8 @@ class Devices:
     output: Link | None
     pulses: Pulses | None
     panel: Panel | None
+    hygrometer: Hygrometer | None
+    heater: Heater | None
     board: Board
     disk: Disk
     simulated: tuple[str, ...]
@@ -55,7 +59,8 @@ class Devices:
 
 def local_board() -> PiBoard:
     """The one that this program runs on, whatever the config says."""
-    return PiBoard()
+    reboots_file = os.environ.get("SKYSEAM_REBOOTS")  # set by the unit, so that a run by hand never reboots
+    return PiBoard(reboots_file=Path(reboots_file) if reboots_file else None)
 
 
 class Assembly:
@@ -71,7 +76,7 @@ class Assembly:
         cameras = mode_of(config).cameras
         drivers: dict[str, str] = {name: config.cameras[name].driver for name in cameras}
         drivers |= {role: gps[role].driver for role in ROLES}
-        drivers |= {"panel": config.panel.driver, "board": config.board.driver}
+        drivers |= {"panel": config.panel.driver, "board": config.board.driver, "dew": config.dew.driver}
         disk: Disk = LocalDisk(config.storage.data, config.storage.mount)
         has_faults = bool(self._given or config.sim.faults)
         return Devices(
@@ -81,6 +86,8 @@ class Assembly:
             output=SerialLink(gps.output.port) if gps.output.port else None,
             pulses=PpsPulses(self.clock, gps.pps) if gps.pps else None,
             panel=self._panel(),
+            hygrometer=self._hygrometer(),
+            heater=self._heater(),
             board=self._simulation.board() if config.board.driver == "sim" else local_board(),
             disk=self._simulation.disk(disk) if has_faults else disk,
             simulated=tuple(name for name, driver in drivers.items() if driver in ("sim", "replay")),
@@ -120,6 +127,18 @@ class Assembly:
         if panel.driver == "gpio":
             return GpioPanel(panel.led_pin, panel.button_pin)
         return self._simulation.panel() if panel.driver == "sim" else None
+
+    def _hygrometer(self) -> Hygrometer | None:
+        dew = self._config.dew
+        if dew.driver == "kernel":
+            return KernelHygrometer(dew.sensor)
+        return self._simulation.enclosure if dew.driver == "sim" else None
+
+    def _heater(self) -> Heater | None:
+        dew = self._config.dew
+        if dew.heater_pin is None:
+            return None
+        return self._simulation.enclosure if dew.driver == "sim" else GpioHeater(dew.heater_pin)
 
     @cached_property
     def _simulation(self) -> "Simulation":

@@ -11,6 +11,7 @@ from skyseam.drivers.protocols import Camera, Disk, Link
 from skyseam.drivers.sim import journeys
 from skyseam.drivers.sim.board import FaultyDisk, SimBoard, SimPanel
 from skyseam.drivers.sim.camera import SimCamera
+from skyseam.drivers.sim.enclosure import SimEnclosure
 from skyseam.drivers.sim.faults import Fault, Faults
 from skyseam.drivers.sim.forward import Pinhole, SimForwardCamera
 from skyseam.drivers.sim.photograph import Photograph
@@ -58,6 +59,10 @@ class Simulation:
 
     def board(self) -> SimBoard:
         return SimBoard(self.clock.true_utc_s, self.faults)
+
+    @cached_property
+    def enclosure(self) -> SimEnclosure:
+        return SimEnclosure(self.clock.true_utc_s, self._config.sim.longitude_deg, self.faults)
 
     def panel(self) -> SimPanel:
         return SimPanel()

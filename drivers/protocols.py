@@ -81,9 +81,31 @@ class Panel(Protocol):
 
 
 class Board(Protocol):
-    def health(self) -> BoardHealth: ...
+    def health(self) -> BoardHealth:
+        """Its `undervoltage` covers the time since the last call."""
 
     def power_off(self) -> None: ...
+
+    def reboot(self) -> None: ...
+
+    def reboots(self) -> int | None:
+        """How many since they were last forgotten, whatever the boot. None if this process may not reboot."""
+
+    def forget_reboots(self) -> None: ...
+
+
+class Hygrometer(Protocol):
+    def read(self) -> tuple[float, float]:
+        """Degrees Celsius, and the relative humidity in percent, above 0. It blocks."""
+
+
+class Heater(Protocol):
+    """It is off after a fault, after `close`, and once this process has ended in any way."""
+
+    def switch(self, on: bool) -> None: ...
+
+    def close(self) -> None:
+        """Safe in any state; the heater can be switched again."""
 
 
 class Pulses(Protocol):

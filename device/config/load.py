@@ -12,7 +12,7 @@ from skyseam.base.errors import InputError
 from skyseam.device.config.locate import config_file, parse_toml, read_config_text
 from skyseam.device.config.schema import Config
 
-DEVICES = ("cameras.uv", "cameras.green", "cameras.forward", "gps.outside", "gps.inside", "panel", "board")
+DEVICES = ("cameras.uv", "cameras.green", "cameras.forward", "gps.outside", "gps.inside", "panel", "board", "dew")
 
 
 def load_config(

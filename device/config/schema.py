@@ -221,6 +221,21 @@ class Panel(Section):
 class Board(Section):
     driver: Literal["pi", "sim"] = "pi"
     hot_c: float = Field(default=80, ge=30, le=120)
+    reboot: bool = True
+
+
+class Dew(Section):
+    driver: Literal["kernel", "sim", "none"] = "none"
+    sensor: str = ""
+    heater_pin: Pin | None = None
+    margin_c: float = Field(default=3, gt=0, le=15)
+
+    @field_validator("heater_pin")
+    @classmethod
+    def _low_at_rest(cls, pin: int | None) -> int | None:
+        if pin is not None and (pin < 9 or pin in (14, 15)):
+            raise ValueError("should be a pin that is low at boot: 9 to 13, or 16 to 27")
+        return pin
 
 
 class SimFault(Section):
@@ -266,12 +281,15 @@ class Config(Section):
     route: Route = Route()
     panel: Panel = Panel()
     board: Board = Board()
+    dew: Dew = Dew()
     sim: Sim = Sim()
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         if len({mount.name for mount in self.mounts}) < len(self.mounts):
             raise ValueError("each of the mounts needs a name of its own")
+        if self.panel.driver == "gpio" and self.dew.heater_pin in (self.panel.led_pin, self.panel.button_pin):
+            raise ValueError("dew.heater_pin is one of the panel's pins")
         return self
 
     @property

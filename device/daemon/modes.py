@@ -7,6 +7,7 @@ from skyseam.device.config.schema import Config
 from skyseam.device.daemon.context import Mode, Part
 from skyseam.device.daemon.inputs.board import BoardWatch
 from skyseam.device.daemon.inputs.cameras import cameras
+from skyseam.device.daemon.inputs.dew import dew
 from skyseam.device.daemon.inputs.panel import panel
 from skyseam.device.daemon.inputs.receivers import receivers
 from skyseam.device.daemon.outputs.nmea import nmea_output
@@ -17,18 +18,19 @@ from skyseam.device.daemon.work.captures import Capturer
 from skyseam.device.daemon.work.clock import clock
 from skyseam.device.daemon.work.glare import GlareForecast
 from skyseam.device.daemon.work.places import Places
+from skyseam.device.daemon.work.reboot import reboot
 from skyseam.device.daemon.work.route import route
 from skyseam.device.daemon.work.schedule import Schedule
 from skyseam.device.state import Outing
 
 EVERY_MODE: tuple[Part, ...] = (
     *(clock, bearing_filter, BoardWatch, receivers, cameras, Capturer),
-    *(nmea_output, panel, Operator, Pictures),
+    *(nmea_output, panel, dew, Operator, Pictures),
 )
 
 
 def _station(config: Config) -> Mode:
-    return Mode("still", _brackets(config), (Schedule,), Outing(30, 500), config.capture.interval_s)
+    return Mode("still", _brackets(config), (Schedule, reboot), Outing(30, 500), config.capture.interval_s)
 
 
 def _flight(config: Config) -> Mode:

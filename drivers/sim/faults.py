@@ -11,6 +11,7 @@ KINDS = {
     "outside": _RECEIVER,
     "inside": _RECEIVER,
     "disk": ("slow", "full", "read_only", "unmounted"),
+    "dew": ("unplugged",),
     "board": ("undervoltage", "heat"),
     **dict.fromkeys(("scheduler", "skyline", "bearing", "recorder", "health", "places"), ("exception",)),
 }
