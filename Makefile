@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench soak install uninstall clean
+.PHONY: demo test lint bench soak appliance appliance-arm64 install uninstall clean
 
 demo: .venv/.base
 	$(BIN)/skyseam demo --out demo
@@ -23,6 +23,13 @@ bench: .venv/.development
 # In memory, since a month of syncs would take a disk half an hour.
 soak: .venv/.base
 	TMPDIR=/dev/shm $(BIN)/python -m bench.soak
+
+# As root. It builds Debian roots and boots them: see docs/hardware.md.
+appliance: .venv/.development
+	$(BIN)/pytest --verbose tests/appliance/check_container.py tests/appliance/check_machine.py
+
+appliance-arm64: .venv/.development
+	$(BIN)/pytest --verbose tests/appliance/check_arm64.py
 
 install:
 	systemd/install.sh
