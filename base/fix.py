@@ -17,3 +17,5 @@ class Fix:
     hdop: float | None = None
     satellites: int | None = None
     dated: bool = True  # False until a date has come: the time of day is right, the day a guess
+    pitch_deg: float | None = None  # nose up
+    roll_deg: float | None = None  # right wing down
