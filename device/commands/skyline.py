@@ -10,7 +10,15 @@ from typing import Any
 import click
 
 from skyseam.base.errors import InputError
-from skyseam.device.commands.common import EXISTING, EXISTING_FILE, NEW_FOLDER, Summary, command, progress
+from skyseam.device.commands.common import (
+    EXISTING,
+    EXISTING_FILE,
+    EXISTING_FOLDER,
+    NEW_FOLDER,
+    Summary,
+    command,
+    progress,
+)
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Row, Workers, run_resumable
 from skyseam.services.files import list_images, refuse_same_stems, refuse_to_overwrite, write_rows
@@ -22,6 +30,8 @@ skyseam skyline photos/ --out masks/ --overlay --jobs 4
 skyseam skyline roof.hdr --projection panorama --out masks/ --profile
 skyseam skyline ring.tif --projection mirror --method segmented --segments 13 --out masks/"""
 MOST_LISTED = 50  # summary.csv names them all
+
+encoder_option = click.option("--encoder", type=EXISTING_FOLDER, help="A folder from `skyseam encoder --out`.")
 
 
 def method_options(function: Callable[..., Summary]) -> Callable[..., Summary]:

@@ -2,6 +2,7 @@ from .find import CONFIDENT as CONFIDENT, Skyline as Skyline, find_skyline as fi
 from .find import panorama_view as panorama_view
 from .job import SkylineJob as SkylineJob
 from .method import Default as Default, Method as Method, make_method as make_method
+from .photo_sky import PhotoSky as PhotoSky, find_photo_sky as find_photo_sky, photo_method as photo_method
 from .photos import ENCODINGS as ENCODINGS, decode as decode, read_view as read_view, reduced as reduced
 from .photos import usual_elevations_deg as usual_elevations_deg
 from .picture import draw_skyline as draw_skyline

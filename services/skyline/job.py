@@ -11,12 +11,13 @@ from skyseam.base.arrays import Array, column_azimuths_deg
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Row
 from skyseam.services.files import read_image, read_mask, write_image, write_table
-from skyseam.services.skyline.find import CONFIDENT, examine
+from skyseam.services.skyline.find import CONFIDENT
 from skyseam.services.skyline.method import Method
+from skyseam.services.skyline.photo_sky import find_photo_sky
 from skyseam.services.skyline.photos import decode
 from skyseam.services.skyline.picture import draw_outline
 from skyseam.services.skyline.profile import Profile
-from skyseam.services.skyline.projections import Projection, Upright, upright
+from skyseam.services.skyline.projections import Projection, Upright
 
 MOST_PIXELS = 64_000_000
 
@@ -54,13 +55,12 @@ class SkylineJob:
         image = decode(pixels, path, self.encoding)
         if self.struts:
             image = replace(image, valid=image.valid & ~read_mask(self.struts, image.uv.shape))
-        seen = upright(image, self.projection)
-        sky, profile, flags = examine(seen.view, self.method)
-        mask, outputs = seen.to_image(sky) & image.valid, self.outputs(path)
+        found, outputs = find_photo_sky(image, self.projection, self.method), self.outputs(path)
+        mask, profile, flags = found.mask, found.profile, found.flags
         if self.overlay:
             write_image(outputs["overlay.jpg"], draw_outline(image.uv, mask, image.valid))
         if self.profile:
-            write_table(outputs["profile.csv"], _columns(profile, seen, mask.shape))
+            write_table(outputs["profile.csv"], _columns(profile, found.upright, mask.shape))
         write_image(outputs["mask.png"], mask.view(np.uint8) * np.uint8(255), (cv2.IMWRITE_PNG_BILEVEL, 1))
         return {
             "file": path.name,

@@ -27,10 +27,10 @@ def read_view(path: Path, projection: str = "flat", encoding: str = "auto") -> V
 
 def decode(image: Array, path: Path, encoding: str = "auto") -> View:
     """A grey image has no green. Pixels that are not finite are not valid."""
-    bands: list[Array] = list(cv2.split(image)[:2])
-    if len(bands) == 2 and np.array_equal(bands[0], bands[1]):
-        bands.pop()
-    valid = np.isfinite(bands[0]) & np.isfinite(bands[-1])
+    bands: list[Array] = list(cv2.split(image)[:3])
+    if all(np.array_equal(bands[0], band) for band in bands[1:]):
+        del bands[1:]
+    valid = np.logical_and.reduce([np.isfinite(band) for band in bands])
     if not valid.any():
         raise InputError(f"{path}: no pixel holds a number")
     if not valid.all():
@@ -38,7 +38,8 @@ def decode(image: Array, path: Path, encoding: str = "auto") -> View:
     white = np.iinfo(image.dtype).max if image.dtype.kind in "ui" else None
     clipped = bands[0] > CLIPPED_SHARE * white if white else np.zeros_like(valid)
     noise_floor = None
-    match _usual_encoding(image, bands[0], path) if encoding == "auto" else encoding:
+    encoding = _usual_encoding(image, bands[0], path) if encoding == "auto" else encoding
+    match encoding:
         case "srgb":
             logs = [_from_srgb(band, white or 1) for band in bands]
             noise_floor = float(_from_srgb(np.array(SRGB_NOISE_SHARE), 1))
@@ -46,7 +47,8 @@ def decode(image: Array, path: Path, encoding: str = "auto") -> View:
             logs = [_from_linear(band.astype(np.float32)) for band in bands]
         case _:
             logs = [band.astype(np.float32) for band in bands]
-    return View(logs[0], logs[1] if len(logs) == 2 else None, valid, clipped, noise_floor=noise_floor)
+    green, red, *_ = *logs[1:], None, None
+    return View(logs[0], green, valid, clipped, noise_floor=noise_floor, red=red, is_developed=encoding == "srgb")
 
 
 def usual_elevations_deg(view: View) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -19,11 +20,19 @@ class View:
     wraps: bool = False  # it spans 360 degrees, and the last column adjoins the first
     horizon_row: float | None = None  # where the elevation is zero, in rows from the top edge, if that is known
     noise_floor: float | None = None  # the value of `uv` that equals the sensor's noise, if that is known
+    red: Array | None = None
+    is_developed: bool = False  # exposed for the eye, with white at 0
+    sky_odds: Array | None = None  # the scene's log odds of sky, once it has been asked
+
+    @property
+    def is_photo(self) -> bool:
+        """False for the instrument's own kind of image: measured light, in one band or two."""
+        return self.is_developed or self.red is not None
 
     def rearranged(self, change: Callable[[Array], Array]) -> "View":
         """With `change` applied to each plane, masks included."""
-        green = None if self.green is None else change(self.green)
-        return replace(self, uv=change(self.uv), green=green, valid=change(self.valid), clipped=change(self.clipped))
+        planes: dict[str, Any] = {name: change(each) for name, each in vars(self).items() if np.ndim(each) == 2}
+        return replace(self, **planes)
 
     def resampled(self, change: Callable[[Array], Array]) -> "View":
         """`rearranged` for a `change` that interpolates. It drops the horizon's row, which may have moved."""
