@@ -19,12 +19,12 @@ from bench.trail_scenes import SNOW, TARMAC, Scene
 from skyseam.base.arrays import Array
 from skyseam.drivers.protocols import Frame, SensorInfo
 from skyseam.services.batch import Workers
+from skyseam.services.files import Video
 from skyseam.services.trail.base import Tracker
 from skyseam.services.trail.live import develop, next_exposure_s
 from skyseam.services.trail.overlay import overlay_video
 from skyseam.services.trail.paper import PaperTracker
 from skyseam.services.trail.run import Settings, track_frames
-from skyseam.services.trail.sources import Video
 from skyseam.services.trail.swarm import compiled_swarms
 from skyseam.services.trail.tracker import TrailTracker
 

@@ -8,7 +8,8 @@ from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, EXISTING_FOLDER, NEW_FOLDER, Summary, command, progress
 from skyseam.device.commands.options import seed_option, worker_options
 from skyseam.services.batch import Workers
-from skyseam.services.trail import METHODS, Settings, Video, View, open_frames, track_frames
+from skyseam.services.files import Video, open_frames
+from skyseam.services.trail import METHODS, Settings, View, track_frames
 
 
 @command(

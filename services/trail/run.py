@@ -13,13 +13,21 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Outcome, Row, Workers, run_batch
-from skyseam.services.files import read_mask, refuse_to_overwrite, write_image, write_rows
+from skyseam.services.files import (
+    Images,
+    SourceFrame,
+    Video,
+    read_mask,
+    refuse_same_stems,
+    refuse_to_overwrite,
+    write_image,
+    write_rows,
+)
 from skyseam.services.trail.base import Tracker
 from skyseam.services.trail.overlay import draw_overlay, overlay_video
 from skyseam.services.trail.paper import PaperTracker, SaliencyTracker
 from skyseam.services.trail.result import Trail, View
 from skyseam.services.trail.scoring import Score, list_truth, score
-from skyseam.services.trail.sources import Images, SourceFrame, Video
 from skyseam.services.trail.tracker import TrailTracker
 
 METHODS: dict[str, type[Tracker]] = {
@@ -83,11 +91,12 @@ def track_frames(
     watch: Callable[[Iterable[Any]], Iterable[Any]] = iter,
 ) -> dict[str, Any]:
     """Write the masks, the table and the overlay, and return a summary. `watch` may show progress."""
+    refuse_same_stems(source.paths)
     truths = list_truth(settings.truth) if settings.truth else {}
     outputs = (settings.out / f"{path.stem}{suffix}" for path in source.paths for suffix in (MASK, PICTURE))
     refuse_to_overwrite(outputs, source.paths)
     tasks = (_Task(frame, truths.get(frame.stem.casefold())) for frame in source)
-    film = settings.out / f"{source.stem}{FILM}"
+    film = settings.out / f"{source.stem if isinstance(source, Video) else 'trail'}{FILM}"
     totals: Counter[str] = Counter()
     failed: list[str] = []
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skyseam.base.arrays import Array
 from skyseam.base.errors import DeviceFault
 from skyseam.base.messages import Steering
 from skyseam.device.requests import BracketStep, BracketTest
@@ -14,7 +15,7 @@ from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
 from skyseam.services.hdr import Hdr, SensorCalibration, fuse_bracket
 
 if TYPE_CHECKING:
-    from skyseam.services.trail import TrailTracker, View
+    from skyseam.services.trail import Trail, TrailTracker, View
 
 HISTOGRAM_BINS = 16
 STALE_FRAME_S = 0.15
@@ -92,6 +93,7 @@ class TrailWorker(CameraWorker):
 
     def _forget(self) -> None:
         self._tracker: TrailTracker | None = None
+        self.seen: tuple[Array, Trail] | None = None  # the last picture and its trail, for the live view
 
     def look(self) -> Steering:
         """Track the newest frame. Those that queued up behind the last one are dropped."""
@@ -103,7 +105,9 @@ class TrailWorker(CameraWorker):
             frame = self.camera.next_frame(frame_timeout_s(STALE_FRAME_S))
             if frame.started_s + frame.exposure_s > asked_s - STALE_FRAME_S:
                 self.camera.request(next_exposure_s(frame, self._sensor))
-                trail = self._tracker.update(develop(frame, self._sensor))
+                picture = develop(frame, self._sensor)
+                trail = self._tracker.update(picture)
+                self.seen = picture, trail
                 branches = len(trail.branches)
                 return Steering(
                     trail.steering_deg, trail.confidence, branches, None, dropped, monotonic_s=frame.started_s
