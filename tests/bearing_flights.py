@@ -84,4 +84,4 @@ def arrivals(track, role="outside", offset_s=0.0, latency_s=0.1):
 
 def as_bearings(rows):
     listed = list(rows)
-    return Bearings.of({name: [getattr(row, name) for row in listed] for name in COLUMNS})
+    return Bearings.of({name: [getattr(row, name, None) for row in listed] for name in COLUMNS})

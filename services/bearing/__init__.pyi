@@ -1,7 +1,6 @@
 from .align import align_between as align_between
 from .clock import find_offset as find_offset
 from .formats import check_format as check_format, write_bearings as write_bearings
-from .heading import FLYING_MPS as FLYING_MPS
 from .legs import find_gaps as find_gaps, find_legs as find_legs
 from .live import LiveBearing as LiveBearing
 from .model import MAX_GAP_S as MAX_GAP_S
@@ -13,4 +12,5 @@ from .result import Alignment as Alignment
 from .rows import MAX_STEP_S as MAX_STEP_S, Bearings as Bearings
 from .shots import Shots as Shots, tag_photos as tag_photos
 from .sources import folder_tracks as folder_tracks, read_tracks as read_tracks
+from .vehicle import FLYING_MPS as FLYING_MPS, VEHICLES as VEHICLES, Vehicle as Vehicle, given_vehicle as given_vehicle
 from .wind import Wind as Wind, given_wind as given_wind

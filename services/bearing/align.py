@@ -1,6 +1,7 @@
 """Two receivers' tracks, or one, into bearings."""
 
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
-from skyseam.services.bearing import heading, paper
+from skyseam.services.bearing import heading, model, paper
+from skyseam.services.bearing.attitude import logged_attitude, within
 from skyseam.services.bearing.clock import ClockOffset, find_offset
 from skyseam.services.bearing.model import MAX_GAP_S
 from skyseam.services.bearing.plane import cartesian_m
@@ -17,6 +19,8 @@ from skyseam.services.bearing.rows import RECEIVERS, Bearings
 from skyseam.services.bearing.screen import screen
 from skyseam.services.bearing.smoother import Receiver, Smoother
 from skyseam.services.bearing.spline import runs
+from skyseam.services.bearing.vehicle import AIRCRAFT, AUTO, Signs, Vehicle
+from skyseam.services.bearing.vehicle import STEP_S as SIGNS_STEP_S
 from skyseam.services.bearing.wind import STEP_S, UNKNOWN_WIND_MPS, Wind, WindEstimate, fit_wind
 from skyseam.services.store import Period
 from skyseam.services.tracks import Track
@@ -32,14 +36,15 @@ def align(
     inside: Track | None = None,
     method: str = "smoother",
     wind: Wind | None = None,
-    flying_mps: float = heading.FLYING_MPS,
+    vehicle: Vehicle | float | None = None,
 ) -> Alignment:
-    """`method` is "smoother" or "paper". Below `flying_mps` the wind is not taken to move the vehicle."""
+    """`method` is "smoother" or "paper". A number for `vehicle` is its flying speed."""
+    vehicle = vehicle if isinstance(vehicle, Vehicle) else Vehicle(flying_mps=vehicle)
     given = [track for track in (outside, inside) if track]
     if not given:
         raise InputError("there is no fix to align")
     if not outside:
-        return _as_inside(align(given[0], None, method, wind, flying_mps))
+        return _as_inside(align(given[0], None, method, wind, vehicle))
     if (hours := max(map(_logged_hours, given))) > MAX_HOURS:
         raise InputError(
             f"{hours:.0f} hours of fixes are over the limit of {MAX_HOURS}. Choose a part with --start and --end"
@@ -53,31 +58,37 @@ def align(
         screened[role] = {"fixes": len(track), "frozen": frozen, "jumps": jumps}
     clock = find_offset(*tracks) if len(tracks) > 1 else ClockOffset(doubt="there is one receiver")
     if len(tracks) > 1 and not clock.known:
-        tracks[1] = tracks[1][~_within(tracks[1].utc_s, tracks[0].utc_s, MAX_GAP_S)]
+        tracks[1] = tracks[1][~within(tracks[1].utc_s, tracks[0].utc_s, MAX_GAP_S)]
     smoother = Smoother.fitted([track for track in tracks if len(track)], clock)
     receivers = dict(zip(ROLES, smoother.receivers(), strict=False))
     used = [receiver.track[receiver.accepted | (receiver.residuals_m < ON_PATH_M)] for receiver in receivers.values()]
     utc_s = _whole_seconds(np.sort(np.concatenate([track.utc_s for track in used])))
     if not len(utc_s):
         raise InputError("no path fits these fixes. Check the columns and the units of time and position")
-    motion, measured_deg = smoother.motion(utc_s), _measured_heading(utc_s, used)
+    motion, logged = smoother.motion(utc_s), _logged_columns(utc_s, used, smoother.clock)
+    logs = [outside, *(replace(track, utc_s=smoother.clock.outside_time(track.utc_s)) for track in given[1:])]
+    attitude, moving = logged_attitude(utc_s, logs), _under_way(motion)
+    if vehicle.kind == AUTO and not vehicle.flying_mps:
+        vehicle = replace(vehicle, kind=next((track.vehicle for track in given if track.vehicle), AUTO))
+    vehicle = vehicle.settled(_signs(utc_s, motion, moving, logged["alt_m"]), has_wind=bool(wind))
+    measured = attitude["heading_deg"], attitude["heading_sigma_deg"]
     columns = heading.columns(
-        motion, measured_deg, wind or _learn_wind(utc_s, motion, measured_deg, flying_mps), flying_mps
+        motion, moving, *measured, wind or _learn_wind(utc_s, motion, measured[0], vehicle), vehicle
     )
-    bearings = Bearings.of(columns | _logged_columns(utc_s, used, smoother.clock))
-    return Alignment(bearings, smoother.clock, receivers, screened, method)
+    bearings = Bearings.of(attitude | columns | logged)
+    return Alignment(bearings, smoother.clock, receivers, screened, method, vehicle.kind, logs)
 
 
 def align_between(period: Period, outside: Track, inside: Track | None, *settings: Any) -> Alignment:
     """`align` for a part of long logs. The inside clock may be a time zone off, so its part is cut wider."""
 
-    def within(utc_s: Array, margin_s: float = 0) -> Array:
+    def in_period(utc_s: Array, margin_s: float = 0) -> Array:
         return (utc_s >= period.start_utc_s - margin_s) & (utc_s <= period.end_utc_s + margin_s)
 
-    outside, inside = outside[within(outside.utc_s)], inside and inside[within(inside.utc_s, WIDEST_ZONE_S)]
+    outside, inside = outside[in_period(outside.utc_s)], inside and inside[in_period(inside.utc_s, WIDEST_ZONE_S)]
     if outside or inside:
         found = align(outside, inside, *settings)
-        if rows := found.bearings[within(found.bearings.utc_s)]:
+        if rows := found.bearings[in_period(found.bearings.utc_s)]:
             return replace(found, bearings=rows)
     raise InputError("no fix lies between --start and --end")
 
@@ -113,35 +124,37 @@ def _whole_seconds(fixes_s: Array) -> Array:
     return np.concatenate([[], *(np.arange(start, end + 1) for start, end in spans_s)])
 
 
-def _within(utc_s: Array, fixes_s: Array, reach_s: float) -> Array:
-    return np.searchsorted(fixes_s, utc_s + reach_s, side="right") > np.searchsorted(fixes_s, utc_s - reach_s)
-
-
 def _logged_columns(utc_s: Array, tracks: list[Track], clock: ClockOffset) -> dict[str, Array]:
     """The columns that come from the logs with no fit. The outside receiver's altitude is preferred."""
     alt_m, in_use = np.full(len(utc_s), np.nan), np.zeros(len(utc_s), int)
     for role, track in reversed(list(enumerate(tracks))):
-        in_use += _within(utc_s, track.utc_s, IN_USE_S if len(tracks) > 1 else MAX_GAP_S) << role
+        in_use += within(utc_s, track.utc_s, IN_USE_S if len(tracks) > 1 else MAX_GAP_S) << role
         if (known := np.isfinite(track.alt_m)).any():
-            near = _within(utc_s, track.utc_s[known], MAX_GAP_S / 2)
+            near = within(utc_s, track.utc_s[known], MAX_GAP_S / 2)
             alt_m[near] = np.interp(utc_s[near], track.utc_s[known], track.alt_m[known])
     names = np.array(RECEIVERS, object)[in_use]
     return {"utc_s": utc_s, "alt_m": alt_m, "offset_s": clock.at_outside_time(utc_s), "receivers": names}
 
 
-def _measured_heading(utc_s: Array, tracks: list[Track]) -> Array:
-    heading_deg = np.full(len(utc_s), np.nan)
-    for track in reversed(tracks):
-        if (known := np.isfinite(track.heading_deg)).any():
-            near = _within(utc_s, track.utc_s[known], heading.MEASURED_FOR_S)
-            times_s, angles_deg = track.utc_s[known], np.unwrap(track.heading_deg[known], period=360)
-            heading_deg[near] = np.interp(utc_s[near], times_s, angles_deg) % 360
-    return heading_deg
+def _under_way(motion: heading.Motion) -> Array:
+    """Headway is counted backwards too, so that a slow start has its course from the first step."""
+    speeds_mps = motion.clear_speed_mps
+    forwards, backwards = (
+        np.array(list(accumulate(each.tolist(), model.headway_m, initial=0.0))[1:])
+        for each in (speeds_mps, speeds_mps[::-1])
+    )
+    return np.asarray(model.is_under_way(speeds_mps, np.maximum(forwards, backwards[::-1])))
 
 
-def _learn_wind(utc_s: Array, motion: heading.Motion, measured_deg: Array, flying_mps: float) -> WindEstimate:
-    rows = np.flatnonzero((abs(motion.velocity) > flying_mps) & (utc_s % STEP_S == 0))
-    if len(rows) < 2:
+def _signs(utc_s: Array, motion: heading.Motion, moving: Array, alt_m: Array) -> Signs:
+    signs, rows = Signs(), utc_s % SIGNS_STEP_S == 0
+    signs.see(*(each[rows] for each in (utc_s, motion.lat, motion.lon, alt_m, motion.velocity * moving)))
+    return signs
+
+
+def _learn_wind(utc_s: Array, motion: heading.Motion, measured_deg: Array, vehicle: Vehicle) -> WindEstimate:
+    rows = np.flatnonzero((abs(motion.velocity) > (vehicle.flying_mps or 0)) & (utc_s % STEP_S == 0))
+    if len(rows) < 2 or vehicle.kind != AIRCRAFT:
         return WindEstimate(0j, (UNKNOWN_WIND_MPS**2, 0.0, UNKNOWN_WIND_MPS**2))
     fitted = fit_wind(
         utc_s[rows], motion.velocity[rows], motion.velocity_sigma_mps[rows], motion.nose(measured_deg)[rows]

@@ -1,6 +1,5 @@
 """From motion and wind to the columns of the log. Live rows are numbers, and a whole flight's are arrays."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +8,9 @@ import numpy as np
 from skyseam.services.bearing import model
 from skyseam.services.bearing.plane import Plane, azimuth_of, towards
 from skyseam.services.bearing.rows import COURSE, GIVEN_WIND, LEARNT_WIND, MEASURED
+from skyseam.services.bearing.vehicle import AIRCRAFT, GROUND, MULTICOPTER, Vehicle
 from skyseam.services.bearing.wind import GIVEN_WIND_SIGMA_MPS, UNKNOWN_WIND_MPS, Wind, WindEstimate
 
-FLYING_MPS = 20.0  # faster than an aeroplane taxis, and slower than it flies
-MEASURED_SIGMA_DEG = 1.0  # HDT and THS give none of their own
 MEASURED_FOR_S = 2.5  # how long a measured heading lasts
 GUST_MPS = 1.5  # gusts and sideslip, which no wind estimate follows
 LEARNT_BELOW_MPS = 0.7 * UNKNOWN_WIND_MPS
@@ -39,17 +37,26 @@ class Motion:
         sigma_mps = np.sqrt(velocity_variance / scale**2 + (model.LEAST_VELOCITY_SIGMA_MPS / 2) ** 2)
         return cls(lat, lon, velocity / scale, acceleration / scale, sigma_mps, north / scale)
 
+    @property
+    def clear_speed_mps(self) -> Any:
+        """0 where the speed is within its own noise."""
+        return abs(self.velocity) * model.is_moving(abs(self.velocity), self.velocity_sigma_mps)
+
     def nose(self, measured_deg: Any) -> Any:
         """A measured heading as a unit vector; 0 for none."""
         return np.nan_to_num(towards(measured_deg) * self.north)
 
 
 def columns(
-    motion: Motion, measured_deg: Any, wind: Wind | WindEstimate, flying_mps: float = FLYING_MPS
+    motion: Motion,
+    moving: Any,
+    measured_deg: Any,
+    measured_sigma_deg: Any,
+    wind: Wind | WindEstimate,
+    vehicle: Vehicle,
 ) -> dict[str, Any]:
-    """NaN is unknown, in `measured_deg` too. With an infinite `flying_mps`, the vehicle keeps to the ground."""
+    """NaN is unknown, in `measured_deg` too. The vehicle is a settled one."""
     speed_mps = abs(motion.velocity)
-    moving = model.is_moving(speed_mps, motion.velocity_sigma_mps)
     course_deg = np.where(moving, azimuth_of(motion.velocity / motion.north), np.nan)
 
     given = isinstance(wind, Wind)
@@ -59,14 +66,16 @@ def columns(
     known = crosswind_sigma_mps < LEARNT_BELOW_MPS
     through_air = motion.velocity - np.where(known, wind.vector, 0)
     # Into a strong wind, an aircraft's ground speed falls below its flying speed.
+    flying_mps = vehicle.flying_mps if vehicle.kind == AIRCRAFT and vehicle.flying_mps else np.inf
     flying = moving & (abs(through_air) > flying_mps) & (speed_mps > 0.75 * flying_mps)
     known &= flying
     through_air = np.where(flying, through_air, motion.velocity)
 
-    unknown_mps = UNKNOWN_WIND_MPS if math.isfinite(flying_mps) else 0.0
+    unknown_mps = 0.0 if vehicle.kind == GROUND else UNKNOWN_WIND_MPS
+    points_ahead = moving & (vehicle.kind != MULTICOPTER)
     drift_sigma_mps = np.where(known, np.hypot(crosswind_sigma_mps, GUST_MPS), unknown_mps)
-    heading_sigma_deg = _angle_deg(np.hypot(drift_sigma_mps, motion.velocity_sigma_mps), abs(through_air), moving)
-    heading_deg = np.where(known, azimuth_of(through_air / motion.north), course_deg)
+    heading_sigma_deg = _angle_deg(np.hypot(drift_sigma_mps, motion.velocity_sigma_mps), abs(through_air), points_ahead)
+    heading_deg = np.where(known, azimuth_of(through_air / motion.north), np.where(points_ahead, course_deg, np.nan))
     measured = np.isfinite(measured_deg)
     sideways_mps2 = (motion.acceleration * np.exp(-1j * np.angle(through_air))).imag
     turn_rate = (motion.acceleration / np.where(moving, motion.velocity, 1)).imag
@@ -77,8 +86,8 @@ def columns(
         "course_deg": course_deg,
         "course_sigma_deg": _angle_deg(motion.velocity_sigma_mps, speed_mps, moving),
         "heading_deg": np.where(measured, measured_deg, heading_deg),
-        "heading_sigma_deg": np.where(measured, MEASURED_SIGMA_DEG, heading_sigma_deg),
-        "heading_source": _SOURCES[np.where(measured, 4, np.where(known, 2 + given, moving))],
+        "heading_sigma_deg": np.where(measured, measured_sigma_deg, heading_sigma_deg),
+        "heading_source": _SOURCES[np.where(measured, 4, np.where(known, 2 + given, points_ahead))],
         "wind_mps": np.where(known, abs(wind.vector), np.nan),
         "wind_from_deg": np.where(known, azimuth_of(-wind.vector / motion.north), np.nan),
         "turn_rate_deg_s": np.where(moving, np.degrees(turn_rate), np.nan),

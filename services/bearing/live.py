@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from typing import Any
 
 from skyseam.base.devices import ROLES
 from skyseam.base.messages import Bearing
@@ -10,7 +11,9 @@ from skyseam.services.bearing import heading, model
 from skyseam.services.bearing.kalman import POSITION, VELOCITY, MotionFilter
 from skyseam.services.bearing.plane import Plane
 from skyseam.services.bearing.receiver_state import LOST_OFFSET_SIGMA_S, LiveOffset, ReceiverState
+from skyseam.services.bearing.vehicle import AIRCRAFT, GROUND, LiveSigns, Vehicle
 from skyseam.services.bearing.wind import NEW_FLIGHT_S, LiveWind, Wind
+from skyseam.services.tracks import HEADING_SIGMA_DEG
 
 MAP_RADIUS_M = 50_000.0
 SAME_TIME_S = 0.011
@@ -18,16 +21,16 @@ LATEST_S = 5.0  # a fix that is further behind the other receiver's is of no use
 GRACE_S = 0.5  # how long `tick` waits for a row's own fix
 OFFSET_MATTERS_MPS = 5.0  # slower than this, positions say little of the offset, and a wrong one does little harm
 HEAD_START_S = 2.5  # how long the inside receiver waits at first for the outside one, whose clock the rows are on
+IN_FLIGHT = Vehicle(presumed=AIRCRAFT)
 
 
 class LiveBearing:
     """Rows fall on multiples of `interval_s` on the outside clock, or on the inside one until the outside is heard."""
 
-    def __init__(
-        self, wind: Wind | None = None, interval_s: float = 1.0, flying_mps: float = heading.FLYING_MPS
-    ) -> None:
+    def __init__(self, wind: Wind | None = None, interval_s: float = 1.0, vehicle: Vehicle = IN_FLIGHT) -> None:
         self.separation_m: float | None = None  # of the inside receiver from the path, lately
-        self._given_wind, self._interval_s, self._flying_mps = wind, interval_s, flying_mps
+        self._given_wind, self._interval_s, self._vehicle = wind, interval_s, vehicle
+        self._signs, self._headway_m = LiveSigns(), 0.0
         self._outside, self._inside = self._receivers = tuple(map(ReceiverState, model.POSITION_SIGMA_M))
         self._wind = LiveWind()
         self._filter: MotionFilter | None = None
@@ -113,7 +116,7 @@ class LiveBearing:
             self._change_clock()
             self._next_row = 0
         if abs(utc_s - self._wind.utc_s) > NEW_FLIGHT_S:
-            self._wind = LiveWind()
+            self._wind, self._signs = LiveWind(), LiveSigns()
         self._move_map(fix.lat, fix.lon)
         self._filter = MotionFilter(utc_s)
         return self._filter
@@ -205,21 +208,33 @@ class LiveBearing:
     def _row(self, motion_filter: MotionFilter, utc_s: float) -> Bearing:
         (position, velocity, acceleration), covariance = motion_filter.at(utc_s)
         motion = heading.Motion.on(self._plane, position, velocity, acceleration, covariance[VELOCITY, VELOCITY].real)
-        measured_deg = self._measured_heading(utc_s, motion)
-        if abs(motion.velocity) > max(self._flying_mps, 10 * motion.velocity_sigma_mps) and not self._given_wind:
-            self._wind.learn(utc_s, motion.velocity, motion.velocity_sigma_mps, complex(motion.nose(measured_deg)))
-        columns = heading.columns(motion, measured_deg, self._given_wind or self._wind.estimate, self._flying_mps)
+        in_use = [receiver for receiver in self._receivers if utc_s <= receiver.good_until_utc_s]
+        alt_m = next((receiver.alt_m for receiver in in_use if receiver.alt_m is not None), None)
+        columns = self._columns(utc_s, motion, alt_m)
         source = columns.pop("heading_source")
         numbers = {name: None if math.isnan(value) else float(value) for name, value in columns.items()}
-        in_use = [receiver for receiver in self._receivers if utc_s <= receiver.good_until_utc_s]
         return Bearing(
             utc_s=utc_s,
-            alt_m=next((receiver.alt_m for receiver in in_use if receiver.alt_m is not None), None),
+            alt_m=alt_m,
             heading_source=source,
             offset_s=self.offset_s,
             receivers="+".join(role for role, each in zip(ROLES, self._receivers, strict=True) if each in in_use),
             **numbers,  # type: ignore[arg-type]
         )
+
+    def _columns(self, utc_s: float, motion: heading.Motion, alt_m: float | None) -> dict[str, Any]:
+        speed_mps = float(motion.clear_speed_mps)
+        self._headway_m = model.headway_m(self._headway_m, speed_mps, self._interval_s)
+        moving = model.is_under_way(speed_mps, self._headway_m)
+        if self._vehicle.kind != GROUND:
+            self._signs.add(utc_s, motion.lat, motion.lon, alt_m, motion.velocity * moving)
+        vehicle = self._vehicle.settled(self._signs, has_wind=bool(self._given_wind))
+        measured_deg = self._measured_heading(utc_s, motion)
+        learns = vehicle.kind != GROUND and not self._given_wind
+        if learns and speed_mps > max(vehicle.flying_mps or 0, 10 * motion.velocity_sigma_mps):
+            self._wind.learn(utc_s, motion.velocity, motion.velocity_sigma_mps, complex(motion.nose(measured_deg)))
+        wind = self._given_wind or self._wind.estimate
+        return heading.columns(motion, moving, measured_deg, HEADING_SIGMA_DEG, wind, vehicle)
 
     def _measured_heading(self, utc_s: float, motion: heading.Motion) -> float:
         for measured_s, heading_deg in (receiver.heading for receiver in self._receivers if receiver.heading):

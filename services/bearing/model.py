@@ -29,6 +29,8 @@ SURPRISE = 4.0  # how much more variance than predicted a sudden manoeuvre may b
 SLOW_MPS = 3.0
 FASTEST_TURN = 1.0  # radians a second
 STANDING_MPS = 0.7
+UNDER_WAY_MPS = 3.0  # a parked receiver's place wanders, but not this fast
+WANDER_M = 10.0  # nor this far beyond what STANDING_MPS explains
 FROZEN_MPS = 3.0  # at this speed a position cannot repeat
 
 
@@ -46,6 +48,16 @@ def agility(squared_jerk: Any, squared_acceleration: Any) -> Any:
 def is_moving(speed_mps: Any, velocity_sigma_mps: Any) -> Any:
     """Whether a speed is more than the noise of a parked receiver."""
     return (speed_mps > STANDING_MPS) & (speed_mps > np.minimum(4 * velocity_sigma_mps, velocity_sigma_mps + 10))
+
+
+def headway_m(before_m: float, speed_mps: float, step_s: float = 1.0) -> float:
+    """A running account of the distance covered beyond STANDING_MPS. The speed is 0 unless `is_moving`."""
+    return min(max(before_m + (speed_mps - STANDING_MPS) * step_s, 0.0), 2 * WANDER_M)
+
+
+def is_under_way(speed_mps: Any, headway_m: Any) -> Any:
+    """Whether a speed, 0 unless `is_moving`, is more than the slow wander of a parked receiver."""
+    return (speed_mps > UNDER_WAY_MPS) | ((speed_mps > 0) & (headway_m > WANDER_M))
 
 
 def reported_velocity(speed_mps: Any, course_deg: Any) -> Any:

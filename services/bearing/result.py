@@ -1,20 +1,30 @@
 """The result of aligning two receivers, and its summary."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from skyseam.base.arrays import known_median
+from skyseam.base.arrays import Array, known_median
 from skyseam.base.devices import ROLES
 from skyseam.base.text import iso_time
 from skyseam.drivers.nmea.dates import ROLLOVER_S
+from skyseam.services.bearing.attitude import logged_attitude
 from skyseam.services.bearing.clock import ClockOffset
 from skyseam.services.bearing.legs import Gap, Leg, find_gaps, find_legs
 from skyseam.services.bearing.model import MAX_GAP_S
 from skyseam.services.bearing.plane import azimuth_of, towards
-from skyseam.services.bearing.rows import Bearings
+from skyseam.services.bearing.rows import MEASURED, Bearings
 from skyseam.services.bearing.smoother import Receiver
+from skyseam.services.bearing.vehicle import AIRCRAFT, MULTICOPTER, UNKNOWN
+from skyseam.services.tracks import Track
+
+_WITHOUT_HEADING = {
+    AIRCRAFT: ["Heading is the course: there is no turn in flight to learn the wind from."],
+    MULTICOPTER: ["There is no heading: a multicopter may point any way. Give its autopilot's log, which has one."],
+    UNKNOWN: ["Heading is the course, with a wide sigma: the motion does not show if this flies. Say with --vehicle."],
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,20 @@ class Alignment:
     receivers: dict[str, Receiver]  # by role
     screened: dict[str, dict[str, int]]  # by role: how many fixes came, and were dropped before the fit
     method: str
+    vehicle: str = UNKNOWN
+    logs: Sequence[Track] = ()  # with every fix, on the outside clock
+
+    def at(self, utc_s: Array) -> Bearings:
+        """`bearings.at`, with the logged attitude at its full rate: a multicopter turns round between two rows."""
+        rows = self.bearings.at(utc_s)
+        logged = logged_attitude(rows.utc_s, self.logs)
+        is_logged = {name: np.isfinite(values + rows.lat) for name, values in logged.items()}
+        columns: dict[str, Any] = {
+            name: np.where(is_logged[name], logged[name], getattr(rows, name)) for name in logged
+        }
+        return replace(
+            rows, heading_source=np.where(is_logged["heading_deg"], MEASURED, rows.heading_source), **columns
+        )
 
     @property
     def gaps(self) -> list[Gap]:
@@ -40,6 +64,7 @@ class Alignment:
         sources = rows.heading_source[rows.heading_source != ""].astype(str)
         return {
             "method": self.method,
+            "vehicle": self.vehicle,
             "start": iso_time(rows.utc_s[0]),
             "end": iso_time(rows.utc_s[-1]),
             "offset_s": self.clock.offset_s,
@@ -81,7 +106,7 @@ class Alignment:
         if not np.isfinite(self.bearings.course_deg).any():
             notes.append(f"There is no course: the vehicle never moves, or fixes are over {MAX_GAP_S} s apart.")
         elif self.method == "smoother" and set(self.bearings.heading_source) <= {"", "course"}:
-            notes.append("Heading is the course: there is no turn in flight to learn the wind from.")
+            notes += _WITHOUT_HEADING.get(self.vehicle, [])
         return notes
 
 

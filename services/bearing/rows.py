@@ -1,26 +1,24 @@
 """The bearings log as arrays, with the columns of the live `Bearing` message."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from skyseam.base.arrays import Array, wrap_deg
-from skyseam.base.messages import Bearing, Stamped
 from skyseam.services.tracks import Series
 
 MEASURED, GIVEN_WIND, LEARNT_WIND, COURSE = "receiver", "given wind", "learnt wind", "course"  # sources of a heading
 RECEIVERS = ("", "outside", "inside", "outside+inside")  # by a bit for each role
 MAX_STEP_S = 5.5  # rows that are further apart have a gap between them
-COLUMNS = ("utc_s", *(name for name in Bearing.__struct_fields__ if name not in Stamped.__struct_fields__))
 TEXT_COLUMNS = ("heading_source", "receivers")
 _DIRECTIONS = ("course_deg", "heading_deg", "wind_from_deg", "lon")
 
 
 @dataclass(frozen=True, eq=False)
 class Bearings(Series):
-    """The columns of `Bearing` in time order, with NaN for unknown numbers."""
+    """The columns of `Bearing`, and the logged attitude, in time order, with NaN for unknown numbers."""
 
     course_sigma_deg: Array
     heading_deg: Array
@@ -32,6 +30,8 @@ class Bearings(Series):
     bank_deg: Array
     offset_s: Array
     receivers: Array
+    pitch_deg: Array  # as logged, nose up
+    roll_deg: Array  # as logged, right wing down
 
     @classmethod
     def of(cls, columns: Mapping[str, Any]) -> "Bearings":
@@ -68,6 +68,9 @@ class Bearings(Series):
                 columns[name] = values[before] + share * change
         columns["heading_source"][np.isnan(columns["heading_deg"])] = ""
         return Bearings.of(columns | {"utc_s": utc_s})
+
+
+COLUMNS = tuple(column.name for column in fields(Bearings))
 
 
 def _column(name: str, values: Any, length: int) -> Array:

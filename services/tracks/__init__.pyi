@@ -4,4 +4,4 @@ from .read import CHUNK_BYTES as CHUNK_BYTES, read_geotags as read_geotags, read
 from .read import read_track as read_track
 from .series import Series as Series
 from .table import ALIASES as ALIASES, read_times as read_times
-from .track import Track as Track
+from .track import HEADING_SIGMA_DEG as HEADING_SIGMA_DEG, Track as Track

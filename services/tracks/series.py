@@ -1,7 +1,9 @@
 """What tracks and bearings have in common."""
 
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
 
 from skyseam.base.arrays import Array
 
@@ -21,8 +23,11 @@ class Series:
         return len(self.utc_s)
 
     def __getitem__(self, rows: Array | slice) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return replace(self, **{name: values[rows] for name, values in self._arrays().items()})
 
     def columns(self) -> dict[str, Array]:
         """The arrays by column name, for `write_table`."""
-        return {"time": self.utc_s} | {column.name: getattr(self, column.name) for column in fields(self)[1:]}
+        return {"time" if name == "utc_s" else name: values for name, values in self._arrays().items()}
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}

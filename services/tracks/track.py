@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from itertools import islice
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from skyseam.drivers.nmea import Decoder, Fix
 from skyseam.services.tracks.series import Series
 
 FIXES_AT_ONCE = 10_000
+HEADING_SIGMA_DEG = 1.0  # HDT and THS give none of their own
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +23,21 @@ class Track(Series):
     A time can occur twice, as when a receiver sets its clock back on learning the leap seconds.
     """
 
-    heading_deg: Array
+    heading_deg: Array  # true
     hdop: Array
     satellites: Array
+    pitch_deg: Array  # nose up
+    roll_deg: Array  # right wing down
+    vehicle: str = ""  # "aircraft", "multicopter" or "ground", if the log says
+    heading_sigma_deg: float = HEADING_SIGMA_DEG
 
     @classmethod
     def of(cls, utc_s: Array, lat: Array, lon: Array, **others: Array) -> "Track":
         """Sorts by time, and drops rows that lack a time or a real position, or that repeat the row before."""
         unknown = dict.fromkeys(COLUMNS[3:], np.full(len(utc_s), np.nan))
         given = unknown | others | {"utc_s": utc_s, "lat": lat, "lon": lon}
-        track = cls(**{name: np.asarray(values, float) for name, values in given.items()})
+        arrays: dict[str, Any] = {name: np.asarray(values, float) for name, values in given.items()}
+        track = cls(**arrays)
         on_earth = (abs(track.lat) <= 90) & (abs(track.lon) <= 360) & ((track.lat != 0) | (track.lon != 0))
         real = np.flatnonzero(on_earth & np.isfinite(track.utc_s))
         rows = real[np.argsort(track.utc_s[real], kind="stable")]
@@ -47,11 +54,11 @@ class Track(Series):
                 yield from decoder.feed(chunk)
             yield from decoder.flush()
 
-        rows, blocks = map(attrgetter(*COLUMNS), fixes()), [np.empty((0, len(COLUMNS)))]
+        rows, blocks = map(attrgetter(*_OF_A_FIX), fixes()), [np.empty((0, len(_OF_A_FIX)))]
         while block := list(islice(rows, FIXES_AT_ONCE)):
             blocks.append(np.array(block, float))
         utc_s, *others = np.concatenate(blocks).T
-        return cls.of(decoder.redate(utc_s), **dict(zip(COLUMNS[1:], others, strict=True)))
+        return cls.of(decoder.redate(utc_s), **dict(zip(_OF_A_FIX[1:], others, strict=True)))
 
     @classmethod
     def joined(cls, tracks: Iterable["Track"]) -> "Track":
@@ -59,4 +66,5 @@ class Track(Series):
         return cls.of(**{name: np.concatenate([[], *(getattr(piece, name) for piece in pieces)]) for name in COLUMNS})
 
 
-COLUMNS = tuple(column.name for column in fields(Track))
+COLUMNS = tuple(column.name for column in fields(Track) if column.type is Array)
+_OF_A_FIX = tuple(name for name in COLUMNS if hasattr(Fix, name))

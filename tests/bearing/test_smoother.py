@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from skyseam.base.arrays import wrap_deg
 from skyseam.base.errors import InputError
 from skyseam.services.bearing.align import align
+from skyseam.services.bearing.vehicle import Vehicle
 from skyseam.services.bearing.wind import Wind
 from skyseam.services.tracks.track import Track
 
@@ -191,7 +192,7 @@ def test_a_measured_heading_is_used_and_teaches_the_wind():
 
 
 def test_a_vehicle_on_the_ground_does_not_drift():
-    rows = align(FLIGHT.track(), flying_mps=np.inf).bearings
+    rows = align(FLIGHT.track(), vehicle=Vehicle("ground")).bearings
     assert (rows.heading_deg == rows.course_deg).all()
     assert rows.heading_sigma_deg == pytest.approx(rows.course_sigma_deg)
 

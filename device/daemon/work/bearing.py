@@ -1,7 +1,6 @@
 """From both receivers' fixes to the live bearing."""
 
 import asyncio
-import math
 from contextlib import suppress
 
 from msgspec import structs
@@ -10,7 +9,7 @@ from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.messages import FixHeard
 from skyseam.device.daemon.whereabouts import FRESH_S
 from skyseam.device.state import Agreement
-from skyseam.services.bearing import LiveBearing, given_wind
+from skyseam.services.bearing import LiveBearing, Vehicle, given_vehicle, given_wind
 
 WAITING_FIXES = 2000
 TICK_S = 1.0
@@ -41,5 +40,6 @@ def bearing_filter(context: Context) -> None:
 
 def _new_filter(context: Context) -> LiveBearing:
     if context.mode.motion == "air":
-        return LiveBearing(given_wind(context.config.flight.model_dump()))
-    return LiveBearing(flying_mps=math.inf)  # wheels go where they point, whatever the wind
+        flight = context.config.flight.model_dump()
+        return LiveBearing(given_wind(flight), vehicle=given_vehicle({"mode": "flight", "flight": flight}))
+    return LiveBearing(vehicle=Vehicle("ground"))  # wheels go where they point, whatever the wind
