@@ -14,11 +14,13 @@ from skyseam.base.messages import Event
 from skyseam.device import control
 from skyseam.device.requests import Answer, BracketTest, CheckCamera, GetStatus, Request, TakeCapture
 from skyseam.device.status import gather_status, problem
-from skyseam.device.verdicts import Room, Verdict, is_settled, verdicts
+from skyseam.device.verdicts import Room, Trial, Verdict, is_settled, verdicts
 
 if TYPE_CHECKING:
     from skyseam.device.assembly import Devices
     from skyseam.device.config.schema import Config
+
+LAST_WORD_S = 4.0  # the time of the slower receiver counts only from its third fix
 
 
 class Ask(Protocol):
@@ -29,11 +31,11 @@ async def check_running(folder: Path, wait_s: float, known_problems: Iterable[Ev
     async def ask(request: Request[Answer]) -> Answer:
         return await asyncio.to_thread(control.ask, folder, request, control.CAMERA_S)
 
-    tests = await _exercise(ask, wait_s)
+    trial = await _exercise(ask, wait_s)
     status = await asyncio.to_thread(gather_status, folder, known_problems)
     live, stored = status.live or await ask(GetStatus()), status.stored
     room = Room(stored.free_mb, live.reserve_mb, stored.mb_a_day) if stored else Room(0, live.reserve_mb)
-    return verdicts(live, status.problems, room, tests)
+    return verdicts(live, status.problems, room, trial)
 
 
 async def check_idle(config: "Config", wait_s: float, devices: "Devices") -> list[Verdict]:
@@ -49,7 +51,7 @@ async def check_idle(config: "Config", wait_s: float, devices: "Devices") -> lis
         daemon = Daemon(config.model_copy(update=changes), replace(devices, disk=LocalDisk(Path(scratch)), output=None))
         await daemon.start()
         try:
-            tests, live = await _exercise(daemon.bus.ask, wait_s), await daemon.bus.ask(GetStatus())
+            trial, live = await _exercise(daemon.bus.ask, wait_s), await daemon.bus.ask(GetStatus())
         finally:
             daemon.stop()
             await daemon.finish()
@@ -61,11 +63,11 @@ async def check_idle(config: "Config", wait_s: float, devices: "Devices") -> lis
         problems.append(problem("disk", fault.cause, fault.remedy))
     except OSError as error:
         problems.append(problem("disk", describe(error), "Check the disk and its cable"))
-    return verdicts(live, problems, Room(disk.free_bytes() / 1e6, config.storage.reserve_mb), tests)
+    return verdicts(live, problems, Room(disk.free_bytes() / 1e6, config.storage.reserve_mb), trial)
 
 
-async def _exercise(ask: Ask, wait_s: float) -> dict[str, BracketTest | str]:
-    """Test each camera, have the mirror found, and give the receivers time for a fix."""
+async def _exercise(ask: Ask, wait_s: float) -> Trial:
+    """Test each camera, take a capture, which also finds the mirror, and give the receivers time for a fix."""
     deadline_s = asyncio.get_running_loop().time() + wait_s
     tests: dict[str, BracketTest | str] = {}
     for name in (await ask(GetStatus())).cameras:
@@ -73,9 +75,11 @@ async def _exercise(ask: Ask, wait_s: float) -> dict[str, BracketTest | str]:
             tests[name] = await ask(CheckCamera(name))
         except SkyseamError as error:
             tests[name] = str(error)
-    if "uv" in tests and not (await ask(GetStatus())).calibration.id:
+    capture = None
+    if "uv" in tests:
         with suppress(SkyseamError):  # its causes are in the status
-            await ask(TakeCapture())
+            capture = await ask(TakeCapture())
     while not is_settled(await ask(GetStatus())) and asyncio.get_running_loop().time() < deadline_s:  # noqa: ASYNC110
         await asyncio.sleep(0.5)
-    return tests
+    await asyncio.sleep(min(LAST_WORD_S, max(deadline_s - asyncio.get_running_loop().time(), 0)))
+    return Trial(tests, capture)

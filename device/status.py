@@ -14,7 +14,7 @@ from skyseam.device.requests import GetStatus
 from skyseam.device.state import Live
 from skyseam.services.store import FolderSummary, NothingStored, is_locked, open_faults, reading, summarise
 
-WORST_FIRST = ("daemon", "config", "disk", "catalogue", "watchdog", "recorder", "scheduler", "power", "uv", "outside")
+WORST_FIRST = ("daemon", "config", "disk", "catalogue", "watchdog", "recorder", "scheduler", "power", "clock", "uv")
 FEW_DAYS = 3.0
 
 
@@ -68,9 +68,9 @@ def gather_status(folder: Path, known_problems: Iterable[Event] = (), may_be_fin
         days_left = max(stored.free_mb - ((live or stored).reserve_mb or 0), 0) / stored.mb_a_day
         if days_left < FEW_DAYS and not any(each.part == "space" for each in problems):
             problems.append(problem("space", f"room for {days_left:.1f} more days", "Collect the data"))
-    if stored and stored.last_capture and "capped" in (stored.last_capture.flags or "").split():
+    if not live and stored and stored.last_capture and "capped" in (stored.last_capture.flags or "").split():
         problems.append(problem("lens", "the last capture was dark by day", "Clear the lenses and the mirror"))
-    if live and live.time_source == "system":
+    if live and live.time_source == "system" and not any(each.part == "clock" for each in problems):
         remedy = "Records are corrected once a receiver has a fix, or the console's 'time' sets it"
         problems.append(problem("clock", "the time is not confirmed", remedy))
     problems.sort(key=lambda each: (*WORST_FIRST, each.part).index(each.part))

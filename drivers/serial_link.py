@@ -14,7 +14,7 @@ from skyseam.base.errors import DeviceFault
 READ_BYTES = 4096
 _USE_GPSD = "Set this receiver's driver to gpsd, or run: sudo systemctl mask --now gpsd.socket gpsd"
 
-USUAL_BAUDS = (9600, 4800, 38_400, 115_200, 57_600, 19_200)
+USUAL_BAUDS = (9600, 4800, 38_400, 115_200, 57_600, 19_200, 230_400, 460_800)
 
 
 class SerialLink:

@@ -13,6 +13,9 @@ from skyseam.device.wording import status_lines
 @command("skyseam status --data demo/station", lines=lambda plain: status_lines(Status.of(plain)))
 @click.option("--data", type=click.Path(path_type=Path), help="The data folder, in place of the config's.")
 @click.option("--config", type=EXISTING_FILE, help="The config; /etc/skyseam/config.toml if that exists.")
-def status(data: Path | None, config: Path | None) -> Summary:
+@click.option("--strict", is_flag=True, help="Exit 1 if there is any problem, as for cron.")
+def status(data: Path | None, config: Path | None, strict: bool) -> Summary:
     """Say how a unit is doing, worst first. Works with or without a daemon."""
-    return gather_status(data_folder(data, config), may_be_finished=data is not None).plain()
+    found = gather_status(data_folder(data, config), may_be_finished=data is not None)
+    failed = [f"{each.part}: {each.message}" for each in found.problems]
+    return {**found.plain(), "failed": failed} if strict else found.plain()

@@ -13,6 +13,8 @@ from skyseam.base.text import printable
 from skyseam.device.daemon.timekeeper import Timekeeper
 
 FOLD_WITHIN_S = 3600.0  # a fault that is back this soon is the same one
+SETTLE_S = 120.0
+LOSS_SHOWN_S = 3600.0
 RECENT_EVENTS = 200
 UNPLANNED = "It restarts by itself. If this goes on, send the console's bundle to the maintainers"
 
@@ -25,6 +27,8 @@ class Events:
         self._time, self._publish = time, publish
         self._recent: dict[int, Event] = {}  # by number
         self._numbers = count(1)
+        self._held_s: dict[str, float] = {}  # when each part's condition was last seen
+        self._expires_s: dict[str, float] = {}
 
     def note(self, part: str, message: str, kind: str = "note") -> None:
         self._store(self._new(kind, part, message))
@@ -41,8 +45,24 @@ class Events:
 
     def hold(self, part: str, cause: str, remedy: str = "") -> None:
         """A condition that lasts: it counts once until it clears."""
-        if part not in self.open or _wording(self.open[part].message) != _wording(cause):
+        self._held_s[part], held = self._time.monotonic_s(), self.open.get(part)
+        if not held or (held.message != cause and _wording(held.message) != _wording(cause)):
             self.fault(part, cause, remedy)
+
+    def settle(self, part: str) -> None:
+        """Clear a condition once it has stayed away for a while, so that one which comes and goes is one problem."""
+        if part in self.open and self._time.monotonic_s() - self._held_s.get(part, 0.0) >= SETTLE_S:
+            self.clear(part)
+
+    def loss(self, part: str, cause: str, remedy: str = "") -> None:
+        """Something is gone for good. It is a problem for an hour, so that it is seen."""
+        self.fault(part, cause, remedy)
+        self._expires_s[part] = self._time.monotonic_s() + LOSS_SHOWN_S
+
+    def expire(self) -> None:
+        for part in [part for part, end_s in self._expires_s.items() if self._time.monotonic_s() >= end_s]:
+            del self._expires_s[part]
+            self.clear(part)
 
     def failure(self, part: str, error: Exception, remedy: str = UNPLANNED) -> None:
         if isinstance(error, DeviceFault):

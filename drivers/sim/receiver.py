@@ -3,13 +3,14 @@
 import asyncio
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from skyseam.base.arrays import Array, azimuth_deg, wrap_deg
 from skyseam.base.errors import DeviceFault
+from skyseam.base.units import DAY_S
 from skyseam.drivers import nmea_out
 from skyseam.drivers.sim.faults import Faults
 from skyseam.drivers.sim.journeys import Journey, metres_per_degree, wander
@@ -18,6 +19,9 @@ BLOCK_EPOCHS = 128  # made at once, and seeded by their place in time, so that a
 BUFFERED_S = 5.0  # a reader that is later than this loses epochs
 FREEZE_S = 4.0
 SATELLITES_EVERY_S = 5
+DATE_ERRORS_S = {"date_behind": -200 * DAY_S, "date_ahead": 200 * DAY_S}
+FEW_SATELLITES = 4
+STALL_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class SimReceiver:
         self._true_utc_s, self._faults = true_utc_s, faults or Faults()
         self._baud: int | None = None
         self._epoch = 0
+        self._has_stalled = False
 
     async def open(self, baud: int) -> None:
         self._fault()
@@ -88,11 +93,14 @@ class SimReceiver:
             now_s = self._true_utc_s()
             self._epoch = max(self._epoch, self._epoch_after(now_s - BUFFERED_S))
             await asyncio.sleep(self._epoch * model.interval_s + model.latency_s - now_s)
-            burst = _burst(self.journey, model, self._epoch)
-            self._epoch += 1
-            fault = self._fault()
-            if fault == "silent":
+            epoch, self._epoch = self._epoch, self._epoch + 1
+            if (fault := self._fault()) == "silent":
                 continue
+            if fault == "stall" and not self._has_stalled:  # what was sent meanwhile then arrives all at once
+                self._has_stalled = True
+                await asyncio.sleep(STALL_S)
+            self._has_stalled = fault == "stall"
+            burst = _burst(self.journey, model, epoch, fault)
             if fault == "garbage" or self._baud != (model.other_baud if fault == "other_baud" else model.baud):
                 return np.random.default_rng(self._epoch).bytes(len(burst))
             return burst
@@ -115,17 +123,21 @@ class SimReceiver:
         return fault
 
 
-def _burst(journey: Journey, model: ReceiverModel, epoch: int) -> bytes:
+def _burst(journey: Journey, model: ReceiverModel, epoch: int, fault: str | None = None) -> bytes:
     block, index = divmod(epoch, BLOCK_EPOCHS)
     latitude, longitude, altitude_m, speed_mps, course_deg = _measurements(journey, model, block)[index]
     true_s = epoch * model.interval_s
-    said_s, talker = true_s + model.clock_offset_s, model.talker
+    said_s, talker = true_s + model.clock_offset_s + DATE_ERRORS_S.get(fault or "", 0), model.talker
+    if fault == "jump":  # to where it is night while the unit has noon
+        longitude = wrap_deg(longitude + 180)
+    elif fault == "few_satellites":
+        model = replace(model, satellites=FEW_SATELLITES)
     if model.first_fix_s and true_s < journey.start_utc_s + model.first_fix_s:
         return nmea_out.rmc(said_s, talker=talker) + nmea_out.gga(said_s, talker=talker)
     burst = nmea_out.rmc(said_s, latitude, longitude, speed_mps, course_deg, talker)
     burst += nmea_out.gga(said_s, latitude, longitude, altitude_m, model.satellites, model.hdop, talker)
     if epoch % math.ceil(SATELLITES_EVERY_S / model.interval_s) == 0:
-        burst += b"".join(_satellite_sentences(model))
+        burst += _sky_view(model)
     return burst
 
 
@@ -158,6 +170,11 @@ def _measurements(journey: Journey, model: ReceiverModel, block: int) -> list[li
     for start in np.flatnonzero(fresh.random(BLOCK_EPOCHS) < model.frozen_share / held):
         fixes[start : start + held + 1] = fixes[start]
     return list(fixes.tolist())
+
+
+@lru_cache(maxsize=8)
+def _sky_view(model: ReceiverModel) -> bytes:
+    return b"".join(_satellite_sentences(model))
 
 
 def _satellite_sentences(model: ReceiverModel) -> Iterator[bytes]:

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from recordings import fault, simulated_config, unix
+from recordings import fault, record, simulated_config, unix
 
 from skyseam.device.assembly import Assembly
 from skyseam.device.daemon.simulated_time import boot
@@ -60,3 +60,32 @@ def test_receivers_that_disagree_are_a_no_go(tmp_path):
         inside.model = replace(inside.model, drift_m=600)
 
     assert set(failures(tmp_path, change=misplace)) == {"agreement"}
+
+
+def test_a_translucent_cover_is_a_no_go_although_the_mirror_is_known(tmp_path):
+    record(tmp_path, "2026-06-21T09:58Z", 200)
+
+    def cover(devices):
+        for camera in devices.cameras.values():
+            camera.lens = Lens(diffuser=True)
+
+    assert set(failures(tmp_path, change=cover)) == {"lens"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "failed"), [("date_behind", "clock"), ("jump", "position"), ("few_satellites", "receivers")]
+)
+def test_a_misleading_outside_receiver_is_a_no_go(tmp_path, kind, failed):
+    def open_sky(devices):
+        inside = devices.receivers["inside"].link
+        inside.model = replace(inside.model, satellites=12)
+
+    assert set(failures(tmp_path, fault("outside", kind, 0), change=open_sky)) - {"agreement"} == {failed}
+
+
+def test_strict_status_fails_on_a_problem_and_only_then(tmp_path, cli):
+    record(tmp_path, "2026-06-21T09:58Z", 1)
+    assert cli.json("status", "--data", tmp_path, "--strict")["failed"] == []
+    record(tmp_path, "2026-06-21T09:59Z", 1, killed=True)
+    cli("status", "--data", tmp_path)
+    assert "daemon: not running" in cli.fails("status", "--data", tmp_path, "--strict")

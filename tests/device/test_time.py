@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from recordings import play, record, rows, simulated_config, unix
 
-from skyseam.base.errors import InputError
 from skyseam.device import requests
-from skyseam.device.daemon.messages import FixHeard
+from skyseam.device.daemon.inputs.receivers import FixDecoded
 from skyseam.device.daemon.simulated_time import boot, running
 from skyseam.device.daemon.timekeeper import Timekeeper
 from skyseam.drivers.nmea import Fix
@@ -66,8 +65,7 @@ def test_the_time_can_be_set_by_hand_until_there_is_a_fix(tmp_path):
         assert {row["time_source"] for row in rows(tmp_path, "SELECT * FROM captures")} == {"manual"}
         assert np.abs(clock_errors_s(tmp_path, "captures")).max() < 0.01
         await asyncio.sleep(600)
-        with pytest.raises(InputError, match="already comes from gps"):
-            await daemon.bus.ask(requests.SetTime(0))
+        await daemon.bus.ask(requests.SetTime(simulation.clock.true_utc_s() + 20))  # which only bears the receiver out
 
     play(tmp_path, START, script, *LATE_GPS, clock_error_s=-1e7)
     assert {row["time_source"] for row in rows(tmp_path, "SELECT * FROM captures")} == {"gps"}
@@ -94,7 +92,7 @@ def test_the_false_date_of_a_cold_start_is_corrected_and_earlier_boots_are_left_
         for second in range(1, 400):
             await asyncio.sleep(1)
             false_s = -1000 * 86_400 * (second < 200)
-            daemon.bus.publish(FixHeard("outside", Fix(unix(START) + second + false_s, 52.0, 8.0), second))
+            daemon.bus.publish(FixDecoded("outside", Fix(unix(START) + second + false_s, 52.0, 8.0), second))
 
     record(tmp_path, "2026-06-20T09:58Z", 200)
     earlier = [rows(tmp_path, f"SELECT * FROM {table}") for table in ("captures", "bearings")]

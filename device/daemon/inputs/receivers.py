@@ -5,9 +5,9 @@ from collections import deque
 
 from skyseam.base.errors import DeviceFault
 from skyseam.base.fix import Fix
+from skyseam.base.messages import Message
 from skyseam.device.assembly import ReceiverLine
 from skyseam.device.daemon.context import Context
-from skyseam.device.daemon.messages import FixHeard
 from skyseam.device.requests import Restart
 from skyseam.device.state import ReceiverState
 from skyseam.drivers.nmea import Decoder
@@ -17,6 +17,18 @@ HUNT_S = 2.5  # of bytes with no sentence in them, before the next rate is tried
 SILENCES_BEFORE_REOPENING = 5  # a USB adapter can wedge without an error
 NO_FIX_S = 120.0
 TAIL_BYTES = 1200
+JUDGED_SENTENCES = 200
+NOISY_SHARE, QUIET_SHARE = 0.25, 0.1  # of sentences that fail their checksum
+
+
+class FixDecoded(Message, frozen=True):
+    """As the receiver gave it. Once its time and place have been weighed, it goes on as a `FixHeard`."""
+
+    is_state = False
+
+    role: str
+    fix: Fix
+    arrived_s: float  # monotonic
 
 
 def receivers(context: Context) -> None:
@@ -31,7 +43,8 @@ class Receiver:
         self._decoder = Decoder()
         self._tail = bytearray()
         self._good = self._bad = 0
-        self._is_garbled = False
+        self._judged = (0, 0)  # the decoder's good and bad sentences, when its share was last judged
+        self._is_garbled = self._is_noisy = False
         self._last_fix: tuple[Fix, float] | None = None
         self._no_fix_since_s = self._last_sentence_s = context.time.monotonic_s()
         self._publish_state()
@@ -50,7 +63,7 @@ class Receiver:
                 misses = 1 if await self._listen() else misses + 1
                 self._bauds.rotate(-1)
             self._is_garbled = True
-            remedy = "Set the receiver to send NMEA 0183, and check its wiring and voltage levels"
+            remedy = "Set the receiver to send NMEA 0183 or UBX, and check its wiring and voltage levels"
             raise DeviceFault("it sends bytes that are not NMEA at any usual baud rate", remedy)
         finally:
             self._link.close()
@@ -66,7 +79,7 @@ class Receiver:
     async def _listen(self) -> bool:
         """At one baud rate, until the bytes stop making sense. Returns whether they ever did."""
         time, silence_s = self._context.time, self._silence_s
-        self._decoder = Decoder(time.utc_s())
+        self._decoder, self._judged, self._is_noisy = Decoder(time.utc_s()), (0, 0), False
         nonsense_since_s, silences = None, 0
         while silences < SILENCES_BEFORE_REOPENING:
             self._context.supervisor.expect(self._role, 2 * silence_s + 60)
@@ -105,7 +118,7 @@ class Receiver:
             self._context.bus.publish(Received(self._role, data, arrived_s))
         for fix in fixes:
             self._last_fix, self._no_fix_since_s = (fix, arrived_s), arrived_s
-            self._context.bus.publish(FixHeard(self._role, fix, arrived_s))
+            self._context.bus.publish(FixDecoded(self._role, fix, arrived_s))
         if made_sense:
             self._judge(arrived_s)
         self._publish_state()
@@ -116,12 +129,19 @@ class Receiver:
         if now_s - self._last_sentence_s > self._silence_s:  # it has just come back, and may need a while
             self._no_fix_since_s = now_s
         self._last_sentence_s = now_s
+        good, bad = reception.good_sentences - self._judged[0], reception.bad_sentences - self._judged[1]
+        if good + bad >= JUDGED_SENTENCES:
+            self._is_noisy = bad / (good + bad) > (QUIET_SHARE if self._is_noisy else NOISY_SHARE)
+            self._judged = reception.good_sentences, reception.bad_sentences
         if reception.demo_mode:
             events.hold(
                 self._role, "it is in demo mode, so its positions are not real", "Turn demo mode off in its menu"
             )
         elif now_s - self._no_fix_since_s > max(NO_FIX_S, self._silence_s):  # whatever it claims
             events.hold(self._role, "it has no fix", "Give its antenna a clear view of the sky, and a few minutes")
+        elif self._is_noisy:
+            remedy = "Check its wiring and ground; or raise its baud rate, or have it send fewer sentences"
+            events.hold(self._role, "many of its sentences arrive damaged, so fixes are lost", remedy)
         else:
             events.clear(self._role)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import deque
 
 from skyseam.base.errors import DeviceFault, describe
 from skyseam.base.messages import Skip
@@ -14,6 +15,7 @@ from skyseam.services.store import SUN_TOO_LOW, ClockChange
 
 LOOK_AT_CLOCK_S = 60.0
 LATEST_START_S = 60.0
+MISSED_SLOTS, AMONG_SLOTS = 3, 24  # so many misses are a problem
 CAPTURE_S = 600.0  # every step of a capture has its own, shorter deadline
 
 
@@ -22,6 +24,7 @@ class Schedule:
         self._context, self._interval_s = context, context.config.capture.interval_s
         self._set_slot(math.ceil(context.time.utc_s() / self._interval_s))
         self._last_slot: int | None = None
+        self._missed: deque[int] = deque(maxlen=MISSED_SLOTS)
         self._clock_changed = asyncio.Event()
         context.bus.subscribe(ClockChange, self._follow_clock)
         context.supervisor.start("scheduler", self._run)
@@ -69,5 +72,12 @@ class Schedule:
         if sun_deg is not None and sun_deg < self._context.config.capture.min_sun_elevation_deg:
             return SUN_TOO_LOW
         if late_s > min(self._interval_s / 2, LATEST_START_S):
+            self._count_miss()
             return "missed: the daemon was busy or recovering"
         return None
+
+    def _count_miss(self) -> None:
+        self._missed.append(self._slot)
+        if len(self._missed) == self._missed.maxlen and 0 <= self._slot - self._missed[0] < AMONG_SLOTS:
+            remedy = "See 'events' for a cause. With none, captures take too long: raise capture.interval_s"
+            self._context.events.loss("slots", "slots are being missed", remedy)
