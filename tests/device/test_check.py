@@ -69,7 +69,8 @@ def test_a_translucent_cover_is_a_no_go_although_the_mirror_is_known(tmp_path):
         for camera in devices.cameras.values():
             camera.lens = Lens(diffuser=True)
 
-    assert set(failures(tmp_path, change=cover)) == {"lens"}
+    (calibration,) = tmp_path.glob("*/*.npz")
+    assert set(failures(tmp_path, f"optics.calibration={calibration}", change=cover)) == {"lens"}
 
 
 @pytest.mark.parametrize(
@@ -88,4 +89,4 @@ def test_strict_status_fails_on_a_problem_and_only_then(tmp_path, cli):
     assert cli.json("status", "--data", tmp_path, "--strict")["failed"] == []
     record(tmp_path, "2026-06-21T09:59Z", 1, killed=True)
     cli("status", "--data", tmp_path)
-    assert "daemon: not running" in cli.fails("status", "--data", tmp_path, "--strict")
+    assert "daemon: not running" in cli.error("status", "--data", tmp_path, "--strict")
