@@ -16,13 +16,13 @@ from skyseam.drivers.dew import GpioHeater, KernelHygrometer
 from skyseam.drivers.disk import LocalDisk
 from skyseam.drivers.gpio_panel import GpioPanel
 from skyseam.drivers.gpsd_link import GpsdLink
-from skyseam.drivers.pi_camera import PiCamera
 from skyseam.drivers.pps import PpsPulses
 from skyseam.drivers.protocols import Board, Camera, Clock, Disk, Heater, Hygrometer, Link, Panel, Pulses
-from skyseam.drivers.serial_link import USUAL_BAUDS, SerialLink
+from skyseam.drivers.serial_link import USUAL_BAUDS, SerialLink, SerialPort, list_ports
 
 if TYPE_CHECKING:
     from skyseam.device.simulation import Simulation
+    from skyseam.drivers.pi_camera import AttachedCamera
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,16 @@ def local_board() -> PiBoard:
     """The one that this program runs on, whatever the config says."""
     reboots_file = os.environ.get("SKYSEAM_REBOOTS")  # set by the unit, so that a run by hand never reboots
     return PiBoard(reboots_file=Path(reboots_file) if reboots_file else None)
+
+
+def local_ports() -> list[SerialPort]:
+    return list_ports()
+
+
+def local_cameras() -> "list[AttachedCamera]":
+    from skyseam.drivers.pi_camera import list_cameras
+
+    return list_cameras()
 
 
 class Assembly:
@@ -103,6 +113,8 @@ class Assembly:
         section = self._config.cameras[name]
         match section.driver:
             case "picamera2":
+                from skyseam.drivers.pi_camera import PiCamera
+
                 return PiCamera(section.id, section.gain, isinstance(section, SkyCamera) and section.mono, section.size)
             case "sim":
                 return self._simulation.camera(name)

@@ -20,6 +20,7 @@ from skyseam.base.devices import BANDS, ROLES
 from skyseam.base.errors import InputError, SkyseamError, describe
 from skyseam.base.messages import Capture, Event
 from skyseam.device import control, requests
+from skyseam.device.attached import attached_cameras
 from skyseam.device.config.locate import SYSTEM_DATA, data_folder, read_config_text
 from skyseam.device.control import CAMERA_S
 from skyseam.device.preflight import check_running
@@ -31,6 +32,7 @@ from skyseam.services.store import last_rows, last_skyline, reading, recent_even
 if TYPE_CHECKING:
     from skyseam.device.config.settings import Settings
     from skyseam.drivers.board import PiBoard
+    from skyseam.drivers.serial_link import SerialPort
 
 RESTARTABLE = (*BANDS, "forward", *ROLES, "daemon")
 MOST_EVENTS = 500
@@ -125,6 +127,27 @@ class Unit:
             self.board.restart_daemon()
         else:
             self.ask(requests.Restart(name), CAMERA_S)
+
+    def ports(self) -> "list[SerialPort]":
+        from skyseam.device.assembly import local_ports
+
+        return local_ports()
+
+    def cameras(self) -> list[tuple[str, str]]:
+        """The id and the model of each that is attached."""
+        return attached_cameras()
+
+    def link_lines(self) -> list[str]:
+        from skyseam.device.link.state import SYSTEM_LINK_STATE, link_lines
+
+        given = self.configured("storage").get("storage.link_state")
+        return list(link_lines(Path(given) if given else SYSTEM_LINK_STATE))
+
+    def configured(self, prefix: str) -> dict[str, Any]:
+        """The settings under a key; none while the config is missing or broken."""
+        with suppress(SkyseamError, OSError):
+            return self.settings.values(prefix)
+        return {}
 
     def bundle(self) -> bytes:
         """A ZIP for support, small enough for the serial line. It includes the unit's position."""

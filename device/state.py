@@ -59,12 +59,14 @@ class Paused(Message, frozen=True):
 
 class MapSize(Message, frozen=True):
     places: int
+    share: float = 1.0  # of the views of new ground that are kept
 
 
 class RouteState(Struct, frozen=True, omit_defaults=True):
     places: int
     revisits: Revisit | None = None
     trail: Steering | None = None
+    share: float = 1.0
 
 
 class Outing(Struct, frozen=True):

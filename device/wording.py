@@ -92,6 +92,8 @@ def _bearing_lines(live: Live) -> Iterator[str]:
 
 def _route_lines(route: RouteState) -> Iterator[str]:
     seen = f"{route.places} on the map"
+    if route.share < 1:
+        seen += f", which is full and keeps {route.share:.1%} of the views"
     if (revisit := route.revisits) and revisit.accepted:
         seen += f"; back at {revisit.place} (score {revisit.score:.2f})"
     yield from labelled("places", seen)

@@ -5,11 +5,13 @@ A device that is missing or misbehaves raises `DeviceFault`, and nothing else.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from skyseam.base.arrays import Array
 from skyseam.base.devices import BoardHealth as BoardHealth
 from skyseam.base.devices import SensorInfo as SensorInfo
+
+if TYPE_CHECKING:  # the console and the web page do without numpy
+    from skyseam.base.arrays import Array
 
 Result = TypeVar("Result")
 
@@ -31,7 +33,7 @@ class Clock(Protocol):
 
 @dataclass(frozen=True)
 class Frame:
-    pixels: Array  # raw uint16, (height, width), right-aligned whatever the board
+    pixels: "Array"  # raw uint16, (height, width), right-aligned whatever the board
     exposure_s: float  # as the sensor reports it
     gain: float
     black_level: float  # on the scale of `pixels`

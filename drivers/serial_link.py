@@ -5,6 +5,7 @@ import errno
 import os
 import termios
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import serial
@@ -15,6 +16,22 @@ READ_BYTES = 4096
 _USE_GPSD = "Set this receiver's driver to gpsd, or run: sudo systemctl mask --now gpsd.socket gpsd"
 
 USUAL_BAUDS = (9600, 4800, 38_400, 115_200, 57_600, 19_200, 230_400, 460_800)
+
+
+@dataclass(frozen=True)
+class SerialPort:
+    device: str
+    aliases: list[str]  # those that outlast a replugging come first
+
+
+def list_ports(dev: Path = Path("/dev")) -> list[SerialPort]:
+    """The USB adapters and the board's own UARTs. None is opened."""
+    devices = {path for kind in ("USB", "ACM", "AMA") for path in dev.glob(f"tty{kind}[0-9]*")}
+    links = [
+        link for where in ("serial/by-id/*", "serial/by-path/*", "serial[0-9]") for link in sorted(dev.glob(where))
+    ]
+    devices |= {link.resolve() for link in links if link.exists()}
+    return [SerialPort(str(path), [str(link) for link in links if link.resolve() == path]) for path in sorted(devices)]
 
 
 class SerialLink:

@@ -26,7 +26,11 @@ HELP = {
     "mark": ("[TEXT]", "note this moment in the record"),
     "pause": ("[MINUTES]", "no captures for a while (30 minutes)"),
     "resume": ("", "end a pause"),
-    "time": ("[2026-06-21T12:00:00]", "show UTC, or set it while there is no fix"),
+    "time": ("[2026-06-21T12:00:00]", "show UTC, or correct it"),
+    "ports": ("", "the serial ports, and what the config uses each for"),
+    "cameras": ("", "the attached cameras, likewise"),
+    "link": ("", "how alerts, MQTT and the off-site copy are doing"),
+    "page": ("", "the web page's address, with its QR code"),
     "restart": ("DEVICE|daemon", "uv, green, forward, outside or inside"),
     "config": (CONFIG_USAGE, ""),
     "bundle": ("", "a support bundle, in base64"),
@@ -137,8 +141,39 @@ class Shell:
             given = datetime.fromisoformat(words.upper())
         except ValueError:
             raise Usage from None
-        question = f"Set the time to {wording.when(plausible_utc_s(given))}, as of your answer?"
+        utc_s, live = plausible_utc_s(given), self._unit.live()
+        question = f"It is {wording.when(live.utc_s)} by {live.time_source}. This boot's records will be stamped again."
+        question += f"\nSet the time to {wording.when(utc_s)} (UTC), as of your answer?"
         return Question(question, partial(self._unit.set_time, given))
+
+    def do_ports(self, words: str) -> Reply:
+        named = {key: port for key, port in self._unit.configured("gps").items() if key.endswith(".port") and port}
+        lines = []
+        for port in self._unit.ports():
+            keys = [key for key, name in named.items() if name in (port.device, *port.aliases)]
+            named = {key: name for key, name in named.items() if key not in keys}
+            lines += [f"{port.device}: {', '.join(keys) or 'not in the config'}", *(f"  {x}" for x in port.aliases)]
+        return [
+            *(lines or ["No serial port is attached."]),
+            *(f"{key} is {port}: not here" for key, port in named.items()),
+        ]
+
+    def do_cameras(self, words: str) -> Reply:
+        named = {key: part for key, part in self._unit.configured("cameras").items() if key.endswith(".id") and part}
+        cameras, lines = self._unit.cameras(), []
+        for camera_id, model in cameras:
+            keys = [key for key, part in named.items() if part in camera_id]
+            lines += [f"{model}: {', '.join(keys) or 'not in the config'}", f"  {camera_id}"]
+        absent = (key for key, part in named.items() if not any(part in camera_id for camera_id, _ in cameras))
+        return [*(lines or ["No camera is attached."]), *(f"{key} is {named[key]}: not here" for key in absent)]
+
+    def do_link(self, words: str) -> Reply:
+        return self._unit.link_lines()
+
+    def do_page(self, words: str) -> Reply:
+        from skyseam.device.web.access import address_lines
+
+        return address_lines(ascii=True)
 
     def do_restart(self, words: str) -> Reply:
         if words not in RESTARTABLE:

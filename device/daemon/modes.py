@@ -15,16 +15,18 @@ from skyseam.device.daemon.outputs.operator import Operator
 from skyseam.device.daemon.outputs.pictures import Pictures
 from skyseam.device.daemon.work.bearing import bearing_filter
 from skyseam.device.daemon.work.captures import Capturer
-from skyseam.device.daemon.work.clock import clock
+from skyseam.device.daemon.work.clock import ClockAndPlace
 from skyseam.device.daemon.work.glare import GlareForecast
 from skyseam.device.daemon.work.places import Places
 from skyseam.device.daemon.work.reboot import reboot
 from skyseam.device.daemon.work.route import route
 from skyseam.device.daemon.work.schedule import Schedule
+from skyseam.device.daemon.work.watches import LensWatch, SwapWatch
 from skyseam.device.state import Outing
 
 EVERY_MODE: tuple[Part, ...] = (
-    *(clock, bearing_filter, BoardWatch, receivers, cameras, Capturer),
+    *(ClockAndPlace, LensWatch, SwapWatch),
+    *(bearing_filter, BoardWatch, receivers, cameras, Capturer),
     *(nmea_output, panel, dew, Operator, Pictures),
 )
 

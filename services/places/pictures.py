@@ -8,7 +8,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array, column_azimuths_deg
 from skyseam.base.text import printable
-from skyseam.services.files import new_figure, read_image, save_figure
+from skyseam.services.files import is_video, new_figure, read_image, save_figure
 from skyseam.services.places.compass import Rotation
 from skyseam.services.places.matching import Matches
 from skyseam.services.places.reading import Traversal
@@ -68,9 +68,10 @@ def _draw_matrix(axes: "Axes", references: Traversal, queries: Traversal, matche
 
 
 def _tile(traversal: Traversal, place: int) -> Array:
-    """RGB. A saved map keeps only the thumbnail."""
+    """RGB. Of a saved map or a video, only the thumbnail is at hand."""
     path = traversal.paths[place]
-    image = (traversal.places["thumbnail"][place][..., 0] if path is None else read_image(path)).astype(np.float32)
+    thumbnail = traversal.places["thumbnail"][place][..., 0]
+    image = (thumbnail if path is None or is_video(path) else read_image(path)).astype(np.float32)
     height = int(np.clip(_TILE_WIDTH * image.shape[0] // image.shape[1], 8, 2 * _TILE_WIDTH))
     image = np.nan_to_num(cv2.resize(image, (_TILE_WIDTH, height), interpolation=cv2.INTER_AREA))
     low, high = np.percentile(image, [1, 97])

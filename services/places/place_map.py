@@ -70,6 +70,18 @@ class PlaceMap:
         self.headings_deg.append(heading_deg)
         self._means = {}
 
+    def keep(self, places: Array) -> None:
+        """Forget all but these, which are in order. It is done in place, so it needs no second copy."""
+        for key, rows in self._rows.items():
+            for gone in np.setdiff1d(np.arange(len(self)), places):
+                self._sums[key] -= rows[gone]
+        for rows in (*self._rows.values(), *self._squared_lengths.values()):
+            for new, old in enumerate(places):
+                rows[new] = rows[old]
+        self.names = [self.names[place] for place in places]
+        self.headings_deg = [self.headings_deg[place] for place in places]
+        self._means = {}
+
     def mean(self, descriptor: str) -> Array:
         if descriptor not in self._means:
             self._means[descriptor] = (self._sums[descriptor] / (len(self) + _MEAN_DAMPING)).astype(np.float32)

@@ -1,5 +1,6 @@
 """From users' files to maps: images, saved maps, descriptors computed elsewhere, and weights."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers, run_batch
-from skyseam.services.files import check_file_size, list_images, read_table
+from skyseam.services.files import Images, SourceFrame, Video, check_file_size, open_frames, read_table
 from skyseam.services.places.features import EXTRA_PREFIX, Kind
 from skyseam.services.places.place_map import MAX_PLACES, PlaceMap
 from skyseam.services.places.views import describe_frame_file, describe_panorama_file
@@ -23,7 +24,9 @@ MAX_EXTRA_LENGTH = 65_536
 @dataclass(frozen=True)
 class Traversal:
     places: PlaceMap = field(default_factory=PlaceMap)
-    paths: list[Path | None] = field(default_factory=list)  # None for a place from a saved map
+    paths: list[Path | None] = field(
+        default_factory=list
+    )  # None for a place from a saved map; a video for each of its frames
     failed: list[str] = field(default_factory=list)
 
 
@@ -31,19 +34,24 @@ class Traversal:
 class Reader:
     projection: str
     workers: Workers
-    progress: Callable[[Iterable[Any], int], Iterable[Any]]
+    progress: Callable[[Iterable[Any], int | None], Iterable[Any]]
 
     def read(self, sources: Sequence[Path], extras: Sequence[Path] = ()) -> Traversal:
-        """Images, folders and saved maps, in the order given. Each array in `extras` has a row for each image."""
-        listed = {source: list_images([source]) for source in sources if source.suffix.lower() != MAP_SUFFIX}
-        if (count := sum(map(len, listed.values()))) > MAX_PLACES:
+        """Images, folders, videos and saved maps, in the order given. Each array in `extras` has a row an image."""
+        listed = {source: open_frames([source]) for source in sources if source.suffix.lower() != MAP_SUFFIX}
+        if (count := sum(frames.count or 0 for frames in listed.values())) > MAX_PLACES:
             raise InputError(f"{count} images are over the limit of {MAX_PLACES} places. Split the route")
+        if extras and any(isinstance(frames, Video) for frames in listed.values()):
+            raise InputError("extra descriptors need image files, since a video's count of frames is not certain")
         rows = {f"{EXTRA_PREFIX}{n}": iter(_read_vectors(path, count)) for n, path in enumerate(extras, 1) if count}
         traversal, taken = Traversal(), set[str]()
         for source in sources:
-            if source in listed:
-                names = _unique_names([path.name for path in listed[source]], listed[source][0].parent, taken)
-                self._add_images(traversal, listed[source], names, rows)
+            if isinstance(frames := listed.get(source), Images):
+                names = _unique_names([path.name for path in frames.paths], frames.paths[0].parent, taken)
+                self._add_images(traversal, frames, names, rows)
+            elif frames:
+                (stem,) = _unique_names([frames.stem], source.parent, taken)
+                self._add_images(traversal, frames, (f"{stem}-{index:06}" for index in itertools.count()), rows)
             else:
                 saved = PlaceMap.load(source)
                 for place, name in enumerate(_unique_names(saved.names, source, taken)):
@@ -54,16 +62,18 @@ class Reader:
         return traversal
 
     def _add_images(
-        self, traversal: Traversal, paths: list[Path], names: list[str], rows: Mapping[str, Iterator[Array]]
+        self, traversal: Traversal, frames: Images | Video, names: Iterable[str], rows: Mapping[str, Iterator[Array]]
     ) -> None:
         job = describe_panorama_file if self.projection == "panorama" else describe_frame_file
-        for name, outcome in zip(names, self.progress(run_batch(job, paths, self.workers), len(paths)), strict=True):
+        items: Iterable[Path | SourceFrame] = frames if isinstance(frames, Video) else frames.paths
+        for outcome, name in zip(self.progress(run_batch(job, items, self.workers), frames.count), names, strict=False):
             extra = {key: next(each) for key, each in rows.items()}
             if outcome.result is None:
                 traversal.failed.append(str(outcome.error))
             else:
                 traversal.places.add(name, outcome.result | extra)
-                traversal.paths.append(outcome.item)
+                traversal.paths.append(outcome.item if isinstance(frames, Images) else frames.paths[0])
+        traversal.failed.extend(filter(None, [frames.shortfall]))
 
 
 def _unique_names(names: list[str], source: Path, taken: set[str]) -> list[str]:

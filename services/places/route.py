@@ -2,9 +2,12 @@
 
 import io
 import math
+import re
+import zlib
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -18,7 +21,9 @@ from skyseam.services.places.features import panorama_resemblance
 from skyseam.services.places.place_map import PlaceMap, read_places
 from skyseam.services.places.search import search
 
-MAX_ROUTE_PLACES = 5_000  # about 45 MB; past it the vehicle goes on recognising but stores no more
+MAX_ROUTE_PLACES = 5_000  # about 45 MB, besides a map that was given
+_THINNING = 0.85  # the share of a full map that stays
+_GOLDEN = (math.sqrt(5) - 1) / 2
 RECENT_S = 30.0
 _RECENT_PLACES = 4
 # The vehicle has not moved if any of skyline, gradients and thumbnail is this alike: the skyline outlasts a change of
@@ -41,9 +46,12 @@ class Sighting:
 
 
 class RouteRecogniser:
+    """When the map is full, old and new ground alike keep a smaller `share` of their places. Those given all stay."""
+
     def __init__(self, places: PlaceMap | None = None) -> None:
         self.map = PlaceMap() if places is None else places
-        self.skipped_records = 0
+        self.skipped_records, self.share = 0, 1.0
+        self._given = len(self.map)
         self._last_view = PlaceMap()  # the view at which the vehicle last moved
         self._last_place: int | None = None  # the stored place that it showed
         # When each of the newest places was last in view. They close no loop until they have been left behind.
@@ -52,17 +60,17 @@ class RouteRecogniser:
     @classmethod
     def restored(cls, records: Iterable[bytes], start: PlaceMap | None = None) -> "RouteRecogniser":
         """The records are added to `start`, except those that it already holds."""
-        places, skipped = PlaceMap() if start is None else start, 0
-        held = _skylines(places)
+        recogniser = cls(start)
+        held = _skylines(recogniser.map)
+        recogniser._recent_s.clear()
         for record in records:
             try:
                 for name, view, heading_deg in read_places(io.BytesIO(record)):
                     if view["skyline"].tobytes() not in held:
-                        places.add(name, view, heading_deg)
+                        recogniser._learn(name, view, heading_deg)
             except InputError:
-                skipped += 1
-        recogniser = cls(places)
-        recogniser.skipped_records = skipped
+                recogniser.skipped_records += 1
+        recogniser._recent_s.extend([-math.inf] * min(len(recogniser.map), _RECENT_PLACES))
         return recogniser
 
     def observe(
@@ -89,13 +97,23 @@ class RouteRecogniser:
         self._last_view.add(str(capture_id), view, math.nan if heading_deg is None else heading_deg)
         self._leave_places_behind(view, time_s)
         self._last_place, sighting = self._recognise(view)
-        if sighting.accepted or len(self.map) >= MAX_ROUTE_PLACES:
+        if sighting.accepted or not self._learn(str(capture_id), view, self._last_view.headings_deg[0]):
             return sighting
-        self._last_place = len(self.map)
-        self.map.add(str(capture_id), view, self._last_view.headings_deg[0])
+        self._last_place = len(self.map) - 1
         self._recent_s.append(time_s)
         self._last_view.write(record := io.BytesIO())
         return replace(sighting, record=record.getvalue())
+
+    def _learn(self, name: str, view: Description, heading_deg: float) -> bool:
+        """Whether the view became a place."""
+        while _lot(name) < self.share and len(self.map) - self._given >= MAX_ROUTE_PLACES:
+            self.share *= _THINNING
+            stays = [place < self._given or _lot(each) < self.share for place, each in enumerate(self.map.names)]
+            self._recent_s = deque(compress(self._recent_s, stays[len(stays) - len(self._recent_s) :]))
+            self.map.keep(np.flatnonzero(stays))
+        if is_kept := _lot(name) < self.share:
+            self.map.add(name, view, heading_deg)
+        return is_kept
 
     def _leave_places_behind(self, view: Description, time_s: float) -> None:
         if not self._recent_s:
@@ -122,6 +140,15 @@ class RouteRecogniser:
         turn = rotation_between(self.map["skyline"][place].astype(float), view["skyline"].astype(float))
         heading_deg = turn.heading_from(self.map.headings_deg[place], _HEADING_CONFIDENCE)
         return Sighting(self.map.names[place], None, False, turn.angle_deg, turn.confidence, heading_deg)
+
+
+def _lot(name: str) -> float:
+    """From 0 to 1. Those of numbered captures that fall under any bound are evenly spaced along the way.
+
+    It rests on the name alone, so that the records rebuild the very same map.
+    """
+    run, number = found.groups() if (found := re.fullmatch(r"(.*?)(\d{1,9})", name)) else (name, "0")
+    return (zlib.crc32(run.encode()) / 2**32 + int(number) * _GOLDEN) % 1
 
 
 def _skylines(places: PlaceMap) -> set[bytes]:

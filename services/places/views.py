@@ -6,18 +6,18 @@ import numpy as np
 
 from skyseam.base.arrays import Array, column_azimuths_deg
 from skyseam.base.errors import InputError
-from skyseam.services.files import read_image, read_table
+from skyseam.services.files import SourceFrame, read_image, read_table
 from skyseam.services.optics import BOTTOM_DEG, TOP_DEG, Panorama
 from skyseam.services.places.compass import COLUMNS, resampled
 from skyseam.services.places.descriptors import Description, describe_frame, describe_panorama
-from skyseam.services.skyline import Default, Skyline, decode, find_skyline, read_view, reduced, usual_elevations_deg
+from skyseam.services.skyline import Default, Skyline, decode, find_skyline, reduced, usual_elevations_deg
 
 _MOST_PIXELS = 600_000
 _TALL_DEG = 100
 
 
-def describe_frame_file(path: Path) -> Description:
-    image = read_image(path)
+def describe_frame_file(source: Path | SourceFrame) -> Description:
+    image, path = _image_of(source)
     if image.dtype.kind == "f":
         view = reduced(decode(image, path), _MOST_PIXELS)
         logs = view.uv if view.green is None else np.dstack([view.uv, view.green, view.green])
@@ -27,9 +27,9 @@ def describe_frame_file(path: Path) -> Description:
     return describe_frame(image)
 
 
-def describe_panorama_file(path: Path) -> Description:
+def describe_panorama_file(source: Path | SourceFrame) -> Description:
     """Of a whole sphere, only the band that the instrument sees."""
-    whole, skyline = _panorama_and_skyline(path)
+    whole, skyline = _panorama_and_skyline(source)
     elevations_deg = whole.row_elevations_deg()
     band = (elevations_deg > BOTTOM_DEG) & (elevations_deg < TOP_DEG)
     if whole.top_deg - whole.bottom_deg > _TALL_DEG and band.any():
@@ -37,8 +37,13 @@ def describe_panorama_file(path: Path) -> Description:
     return describe_panorama(whole, skyline.elevation_deg, skyline.confidence)
 
 
-def _panorama_and_skyline(path: Path) -> tuple[Panorama, Skyline]:
-    view = reduced(read_view(path), _MOST_PIXELS)
+def _image_of(source: Path | SourceFrame) -> tuple[Array, Path]:
+    """A file is read at its full depth."""
+    return (read_image(source), source) if isinstance(source, Path) else (source.read(), source.path)
+
+
+def _panorama_and_skyline(source: Path | SourceFrame) -> tuple[Panorama, Skyline]:
+    view = reduced(decode(*_image_of(source)), _MOST_PIXELS)
     bottom_deg, top_deg = usual_elevations_deg(view)
     panorama = Panorama(view.uv, view.green, view.valid, view.clipped, top_deg, bottom_deg, view.noise_floor)
     return panorama, find_skyline(panorama, Default())

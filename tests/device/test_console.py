@@ -8,6 +8,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 import zipfile
 from importlib.resources import files
 
@@ -18,13 +19,17 @@ from hypothesis import strategies as st
 from recordings import fault, record
 
 from skyseam.base.messages import SkylineCells
+from skyseam.device import assembly
 from skyseam.device.config.load import load_config
 from skyseam.device.console import bundle, session
 from skyseam.device.console.drawing import skyline_lines
 from skyseam.device.console.editor import LONGEST_LINE, LineEditor
 from skyseam.device.console.session import Session
 from skyseam.device.console.shell import HELP, Shell
+from skyseam.device.link.state import LinkState
+from skyseam.device.web.access import load_access
 from skyseam.drivers.board import PiBoard
+from skyseam.drivers.serial_link import list_ports
 from skyseam.drivers.sim.time import run_fast
 
 START = "2026-06-21T09:58:00Z"
@@ -281,7 +286,45 @@ def test_a_change_is_not_made_over_one_that_came_meanwhile(config):
 
 
 def test_the_operations_do_not_load_numpy(dead_unit, config):
-    calls = "unit.status(), unit.bundle(), unit.last_skyline(), unit.settings.set({'mode': 'route'})"
+    calls = "unit.board, unit.status(), unit.bundle(), unit.last_skyline(), unit.settings.set({'mode': 'route'})"
     script = f"""import sys, pathlib, skyseam.device.operations as operations
 unit = operations.Unit(*map(pathlib.Path, sys.argv[1:])); {calls}; sys.exit("numpy" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", script, dead_unit, config]).returncode == 0
+
+
+def test_ports_are_listed_with_their_lasting_names_and_their_use(config, tmp_path, monkeypatch):
+    (by_id := tmp_path / "serial/by-id").mkdir(parents=True)
+    for name in ("ttyUSB0", "ttyACM0", "tty1"):
+        (tmp_path / name).touch()
+    (by_id / "usb-u-blox").symlink_to("../../ttyACM0")
+    monkeypatch.setattr(assembly, "list_ports", lambda: list_ports(tmp_path))
+    config.write_text(f'[gps.outside]\nport = "{by_id}/usb-u-blox"\n')
+    assert Shell(None, config).execute("ports") == [
+        f"{tmp_path}/ttyACM0: gps.outside.port",
+        f"  {by_id}/usb-u-blox",
+        f"{tmp_path}/ttyUSB0: not in the config",
+        "gps.inside.port is /dev/ttyUSB1: not here",
+    ]
+
+
+def test_cameras_are_listed_by_a_child_process_which_also_says_why_it_cannot(config, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    (tmp_path / "picamera2.py").write_text("""class Picamera2:
+    global_camera_info = lambda: [{"Id": "/base/axi/i2c@88000/imx296@1a", "Model": "imx296"}]""")
+    assert Shell(None, config).execute("cameras") == [
+        "imx296: cameras.uv.id",
+        "  /base/axi/i2c@88000/imx296@1a",
+        "cameras.green.id is i2c@80000: not here",
+    ]
+    (tmp_path / "picamera2.py").write_text("import no_libcamera")
+    assert "sudo make install" in Shell(None, config).execute("cameras")[0]
+
+
+def test_the_links_state_and_the_pages_address_are_shown(config, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    config.write_text(f'[storage]\nlink_state = "{tmp_path}"\n')
+    (state := LinkState(tmp_path)).report("mqtt", "connected")
+    state.save(time.time())
+    link, page = converse(Shell(None, config), "link", "page")
+    assert "mqtt: connected" in link
+    assert load_access().url in page

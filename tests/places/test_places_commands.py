@@ -184,3 +184,17 @@ def test_compass_between_a_table_and_panoramas(cli, out, tmp_path):
     twice = tmp_path / "twice.csv"
     twice.write_text(table.read_text() + table.read_text().split("\n", 1)[1])
     assert "several skylines" in cli.error("places", "compass", twice, table)
+
+
+def test_a_video_is_matched_against_frames_that_are_numbered_without_zeros(cli, tmp_path, out):
+    (folder := tmp_path / "frames").mkdir()
+    video = cv2.VideoWriter(str(tmp_path / "walk.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 5, frame(0).shape[1::-1])
+    for place in range(PLACES):
+        cv2.imwrite(str(folder / f"{place}.png"), frame(3 * place))
+        video.write(frame(3 * place, shift_px=8))
+    video.release()
+    picture = ("--picture", out.with_suffix(".png"))
+    summary = cli.json("places", "match", folder, tmp_path / "walk.avi", "--out", out, "--aligned", *picture)
+    assert column(out, "query") == [f"walk-{place:06}" for place in range(PLACES)]
+    assert column(out, "reference") == [f"{place}.png" for place in range(PLACES)]
+    assert summary["recall_at_1_percent"] == 100

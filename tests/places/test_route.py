@@ -122,11 +122,33 @@ def test_a_saved_map_and_the_records_that_made_it_are_not_added_twice(tmp_path):
         RouteRecogniser.restored([], map_of([frame(0)]))
 
 
-def test_a_full_map_goes_on_recognising(monkeypatch):
-    monkeypatch.setattr(route_module, "MAX_ROUTE_PLACES", 6)
+def test_a_full_map_thins_out_evenly_goes_on_learning_and_is_rebuilt_the_same(monkeypatch):
+    monkeypatch.setattr(route_module, "MAX_ROUTE_PLACES", 20)
     recogniser = RouteRecogniser()
-    assert [each.record is not None for each in drive(recogniser)] == [True] * 6 + [False] * 6
-    assert visit(recogniser, 5, 500).accepted
+    sightings = drive(recogniser, 120)
+    kept = [int(name) // 10 for name in recogniser.map.names]
+    assert not any(each.accepted for each in sightings)
+    assert 16 <= len(kept) <= 20
+    assert np.diff([0, *kept, 119]).max() <= 2.2 * 120 / len(kept)
+    again = RouteRecogniser.restored(each.record for each in sightings if each.record)
+    assert (again.map.names, again.share) == (recogniser.map.names, recogniser.share)
+    assert again.map.mean("skyline") == pytest.approx(
+        again.map["skyline"].astype(float).sum(0) / (len(kept) + 3), abs=1e-3
+    )
+    for number, place in enumerate((kept[1], kept[8], kept[-6])):
+        sighting = visit(recogniser, place, 2000.0 + 100 * number, turn_deg=40)
+        assert (sighting.accepted, sighting.place) == (True, str(10 * place))
+        assert sighting.heading_deg == pytest.approx(60, abs=0.3)
+
+
+def test_a_map_that_was_given_is_never_thinned(monkeypatch):
+    drive(first := RouteRecogniser(), 8)
+    monkeypatch.setattr(route_module, "MAX_ROUTE_PLACES", 5)
+    recogniser, given = RouteRecogniser.restored((), first.map), list(first.map.names)
+    for place in range(20, 40):
+        visit(recogniser, place, 10.0 * place)
+    assert recogniser.map.names[:8] == given
+    assert 8 < len(recogniser.map) <= 13
 
 
 def test_the_recogniser_imports_no_heavy_library():

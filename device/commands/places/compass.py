@@ -7,7 +7,7 @@ import click
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, NEW_FILE, Summary, command, progress
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Workers, run_batch
-from skyseam.services.files import list_images, write_rows
+from skyseam.services.files import Images, write_rows
 from skyseam.services.places import draw_compass, read_skyline, rotation_between
 
 _COLUMNS = ("file", "rotation_deg", "confidence", "trusted", "heading_deg")
@@ -35,7 +35,7 @@ def compass(
 
     Each is an equirectangular panorama, or a CSV of azimuth_deg,elevation_deg.
     """
-    known, paths = read_skyline(reference), list_images(views)
+    known, paths = read_skyline(reference), Images(views).paths
     rows: list[Summary] = []
     failed = []
     for outcome in progress(run_batch(read_skyline, paths, workers), "views", len(paths)):

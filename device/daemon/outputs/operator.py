@@ -54,7 +54,8 @@ class Operator:
         if not (size := bus.latest(state.MapSize)):
             return None
         revisit, steering = context.fresh(bus.latest(Revisit)), context.fresh(bus.latest(Steering))
-        return state.RouteState(size.places, structs.replace(revisit, record=None) if revisit else None, steering)
+        revisit = structs.replace(revisit, record=None) if revisit else None
+        return state.RouteState(size.places, revisit, steering, size.share)
 
     async def _events(self, request: GetEvents) -> list[Event]:
         return self._context.events.recent()

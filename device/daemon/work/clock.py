@@ -11,7 +11,6 @@ from skyseam.device.daemon.inputs.receivers import FixDecoded
 from skyseam.device.daemon.messages import FixHeard
 from skyseam.device.daemon.timekeeper import STEP_S
 from skyseam.device.daemon.witnesses import EARLIER
-from skyseam.device.daemon.work.vigil import LensWatch, SwapWatch
 from skyseam.device.requests import SetTime
 from skyseam.services.store import ClockChange
 
@@ -111,9 +110,3 @@ def _listed(witnesses: Iterable[str]) -> str:
 
 def _consequence(is_known: bool) -> str:
     return ", and is not believed" if is_known else "; while it is in doubt, no slot is skipped"
-
-
-def clock(context: Context) -> None:
-    ClockAndPlace(context)
-    LensWatch(context)
-    SwapWatch(context)

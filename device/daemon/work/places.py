@@ -1,10 +1,10 @@
 """Looking each view up among the places seen before."""
 
 import asyncio
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from skyseam.base.errors import describe
 from skyseam.base.messages import Revisit
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.messages import View
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from skyseam.services.places import RouteRecogniser
 
 WAITING_VIEWS = 2
+JUDGED_VIEWS, MOST_DROPPED_SHARE = 200, 0.25
 
 
 class Places:
@@ -27,8 +28,21 @@ class Places:
         self._given_map = context.load("route.map", partial(PlaceMap.load, path)) if path else None
         self._recogniser: RouteRecogniser | None = None
         self._views = context.bus.inbox(View, WAITING_VIEWS)
+        self._offered = self._taken = 0  # views, since their share was last judged
+        context.bus.subscribe(View, self._count)
         context.bus.publish(MapSize(0))
         context.supervisor.start("places", self._run)
+
+    def _count(self, view: View) -> None:
+        self._offered += 1
+        if self._offered >= JUDGED_VIEWS:
+            dropped, events = 1 - self._taken / self._offered, self._context.events
+            if dropped <= MOST_DROPPED_SHARE:
+                events.settle("views")
+            elif self._recogniser and "places" not in events.open:
+                cause = f"{dropped:.0%} of the views are not looked up among the places, for lack of time"
+                events.hold("views", cause, "Raise route.interval_s, or choose a smaller sensor mode")
+            self._offered = self._taken = 0
 
     async def _run(self) -> None:
         while True:
@@ -43,11 +57,14 @@ class Places:
         name = f"{context.run.token}-{capture.number}"  # unique in the data folder
         self._recogniser = self._recogniser or await self._restore()
         seen = (view.panorama, skyline.elevation_deg, skyline.confidence, capture.monotonic_s, name, view.heading_deg)
+        self._taken, share = self._taken + 1, self._recogniser.share
         found = await asyncio.to_thread(self._recogniser.observe, *seen)
         match = (found.place, found.score, found.accepted, found.rotation_deg, found.rotation_confidence)
         revisit = Revisit(name, *match, found.heading_deg, view.heading_deg, capture.lat, capture.lon, found.record)
         context.publish(revisit, capture.monotonic_s)
-        context.bus.publish(MapSize(len(self._recogniser.map)))
+        context.bus.publish(MapSize(len(self._recogniser.map), self._recogniser.share))
+        if self._recogniser.share < share:
+            context.events.note("places", f"the map is full, and now keeps {self._recogniser.share:.1%} of the views")
 
     async def _restore(self) -> "RouteRecogniser":
         from skyseam.services.places import RouteRecogniser
@@ -56,6 +73,12 @@ class Places:
             with DataFolder(self._context.config.storage.data) as folder:
                 return RouteRecogniser.restored(folder.place_records(), self._given_map)
 
-        with suppress(*DISK_ERRORS):
-            return await self._context.devices.disk.perform(from_folder)
-        return RouteRecogniser.restored((), self._given_map)
+        remedy = "They will not be recognised. Check the disk, and restart the daemon"
+        try:
+            recogniser = await self._context.devices.disk.perform(from_folder)
+        except DISK_ERRORS as error:
+            self._context.events.loss("map", f"the earlier places cannot be read: {describe(error)}", remedy)
+            return RouteRecogniser.restored((), self._given_map)
+        if recogniser.skipped_records:
+            self._context.events.loss("map", f"{recogniser.skipped_records} earlier places are damaged", remedy)
+        return recogniser
