@@ -83,7 +83,7 @@ class Programme:
                 "time": round(leg.start_s),
                 "end_time": round(leg.end_s),
                 "course_deg": round(leg.course_deg, 1),
-                "heading": round(leg.heading_deg, 1),
+                "nose_deg": round(leg.heading_deg, 1),
                 "length_km": round(leg.length_m / 1e3, 4),
                 "alt_m": leg.line.points[0, 2],
                 "alt_above": leg.line.above if np.isfinite(leg.line.points[0, 2]) else "",

@@ -17,7 +17,7 @@ from skyseam.services.survey.transects import MAX_LEGS, Legs, Survey
 
 EXTRA_FLYING = 1.15  # what avoiding glare may add to the quickest way, where no endurance is given
 MAX_DAYS = 366
-ORIENTATIONS_SCHEDULED = 3
+RIVALS = 2  # orientations of an area that are scheduled in full, besides the given and the quickest
 LEGS_SEARCHED = 2000  # in all, over the orientations of an area
 
 
@@ -81,18 +81,26 @@ class Scheduler:
         if len(days) == 1 and len(days[0].loads) == 1:
             given = self._as_given(days[0], [self._load(legs)], start)
             return given, [self._one_sortie(days[0], given[0].plan, layouts)]
-        rivals = [each for each in layouts if self._duration_s(each) <= EXTRA_FLYING * self._duration_s(quickest)]
-        rivals = self._least_glare(days[0], rivals)[: ORIENTATIONS_SCHEDULED - 1] if self.survey.areas else []
-        schedules = [days, *(self._days(each, or_none=True) for each in rivals if each is not quickest)]
-        count = sum(len(day.loads) for day in days)
-        candidates = [
-            [sortie for day in schedule for sortie in self._best_day(day)]
-            for schedule in schedules
-            if 0 < sum(len(day.loads) for day in schedule) <= count
-        ]
         given_days = self._days(legs, or_none=True) or days
         given = [sortie for day in given_days for sortie in self._as_given(day, day.loads, start)]
-        return given, min(candidates, key=lost_share)
+        schedules = [days] if given_days is days or legs is quickest else [days, given_days]
+        if self.survey.areas:
+            rivals = [each for each in layouts if self._duration_s(each) <= EXTRA_FLYING * self._duration_s(quickest)]
+            schedules += [self._days(each, or_none=True) for each in self._least_glare(days[0], rivals)[:RIVALS]]
+        return given, self._best_schedule([each for each in schedules if each])
+
+    def _best_schedule(self, schedules: list[list[_Day]]) -> list[Sortie]:
+        """The least glare, among those with the fewest sorties and little more flying than the quickest."""
+        loads = [[load for day in days for load in day.loads] for days in schedules]
+        counts = np.array([len(each) for each in loads])
+        flying_s = np.array([sum(load.duration_s + 2 * load.ferry_s for load in each) for each in loads])
+        flying_s[counts > counts.min()] = np.inf
+
+        def flown(day: _Day) -> list[Sortie]:
+            return min(list(self._best_day(day)), self._as_given(day, day.loads, None), key=lost_share)
+
+        kept = [schedules[index] for index in np.flatnonzero(flying_s <= EXTRA_FLYING * flying_s.min())]
+        return min(([sortie for day in days for sortie in flown(day)] for days in kept), key=lost_share)
 
     def _layouts(self, legs: Legs, spacing_m: float, keep_order: bool) -> list[Legs]:
         if not self.survey.areas:
@@ -156,7 +164,8 @@ class Scheduler:
             if not count and not day.loads:
                 hours = min(free_s, limits.endurance_s) / 3600
                 raise InputError(
-                    f"one leg takes {(ends_s[0] + 2 * ferries_s[0]) / 3600:.2f} h, and daylight and your limits allow "
+                    f"one leg takes {(ends_s[0] + 2 * ferries_s[0]) / 3600:.2f} h"
+                    f"{' from base to base' if limits.base else ''}, and daylight and your limits allow "
                     f"{hours:.2f} h on {when}. Change --max-hours, --min-sun-deg, --earliest or --latest"
                 )
             if day.loads and 2 * count < in_range.sum() + (count == 0):  # not worth a take-off

@@ -175,7 +175,7 @@ def test_the_pilots_page_has_a_sheet_for_each_sortie(cli, lines, tmp_path):
     sorties = cli.json("glare", "plan", lines, *DAY, *options)["sorties"]
     page = (tmp_path / "p.html").read_text()
     assert re.findall(r"First leg <b>(.*?)<", page) == [each["start"][11:16] for each in sorties] and len(sorties) == 2
-    assert "Baie &lt;é&gt;" in page and "N 47° 21.600" in page and "984 above sea" in page
+    assert "Baie &lt;é&gt;" in page and "N 47° 21.600" in page and "984<br>above sea" in page
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
