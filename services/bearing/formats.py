@@ -1,4 +1,4 @@
-"""Bearings as CSV, GPX, GeoJSON and KML: a whole track, or the points at chosen times."""
+"""Bearings as CSV, GPX, GeoJSON and KML: a whole track, or any table of times and places as points."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.base.errors import InputError
 from skyseam.base.text import printable
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.files import ROWS_AT_ONCE, gpx, iso_times, write_table, writing, xml_text
@@ -98,9 +97,10 @@ def _kml(sheet: _Sheet) -> Iterator[str]:
 
 def _kml_point(row: Row) -> str:
     data = "".join(f'<Data name="{name}"><value>{xml_text(cell)}</value></Data>' for name, cell in row.items())
+    stamp = f"<TimeStamp><when>{row['time']}</when></TimeStamp>" if "time" in row else ""
     return (
-        f"<Placemark><name>{xml_text(row.get('file', row['time']))}</name>"
-        f"<TimeStamp><when>{row['time']}</when></TimeStamp><ExtendedData>{data}</ExtendedData>"
+        f"<Placemark><name>{xml_text(row.get('file', row.get('time', '')))}</name>"
+        f"{stamp}<ExtendedData>{data}</ExtendedData>"
         f"<Point><coordinates>{row['lon']:.8f},{row['lat']:.8f}</coordinates></Point></Placemark>\n"
     )
 
@@ -125,17 +125,15 @@ _TRACK_COLUMNS = ("time", "lat", "lon", "alt_m", "heading_deg")
 _WRITERS: dict[str, Callable[[_Sheet], Iterator[str]]] = {".gpx": _gpx, ".geojson": _geojson, ".kml": _kml}
 
 
-def check_format(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", *_WRITERS):
-        raise InputError(f"{path}: cannot write bearings as '{path.suffix}'. Use .csv, {', '.join(_WRITERS)}")
-
-
 def write_bearings(path: Path, bearings: Bearings, more: Mapping[str, Array], as_points: bool = False) -> None:
-    """The suffix picks the format. `more` has further columns."""
-    check_format(path)
-    columns = bearings.columns() | dict(more)
+    """`more` has further columns."""
+    write_places(path, bearings.columns() | dict(more), None if as_points else bearings.stretches())
+
+
+def write_places(path: Path, columns: Mapping[str, Array], stretches: list[slice] | None = None) -> None:
+    """The suffix picks the format. Rows are points, unless `stretches` joins them; only CSV keeps one with no place."""
     if (writer := _WRITERS.get(path.suffix.lower())) is None:
         write_table(path, columns)
         return
     with writing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        file.writelines(writer(_Sheet(columns, None if as_points else bearings.stretches())))
+        file.writelines(writer(_Sheet(columns, stretches)))

@@ -1,56 +1,76 @@
 """Bearings at the moments that a user asks for: the rows of a CSV, or a folder of photos."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.base.errors import InputError, describe
-from skyseam.services.bearing.clock import ClockOffset, find_offset
+from skyseam.base.errors import InputError
+from skyseam.base.text import iso_time
+from skyseam.services.bearing.clock import find_offset
 from skyseam.services.bearing.result import Alignment
 from skyseam.services.bearing.rows import Bearings
 from skyseam.services.files import TimeHints
-from skyseam.services.tracks import read_geotags, read_times
+from skyseam.services.tracks import read_times
+
+if TYPE_CHECKING:
+    from skyseam.services.tracks import Photos
+
+ZONES_H = np.array([*range(-12, 15), -9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 9.5, 10.5, 12.75, 13.75])
 
 
 @dataclass(frozen=True)
 class Shots:
     path: Path
-    times_s: Array  # by their own clock
-    photos: list[Path]  # empty for a CSV
+    times_s: Array  # by their own clock, less any offset that was given
+    photos: "Photos | None" = None
+    offset_is_given: bool = False
 
     @classmethod
-    def read(cls, path: Path, hints: TimeHints) -> "Shots":
+    def read(cls, path: Path, hints: TimeHints, ahead_s: float | None = None) -> "Shots":
+        """`ahead_s` is their clock minus the outside receiver's."""
         if not path.is_dir():
-            return cls(path, read_times(path, hints), [])
-        from skyseam.services.tracks import photo_times  # imports Pillow and OpenCV
+            return cls(path, read_times(path, hints) - (ahead_s or 0), None, ahead_s is not None)
+        from skyseam.services.tracks import Photos  # imports Pillow and OpenCV
 
-        photos, times_s = photo_times(path, hints)
-        return cls(path, times_s, photos)
+        photos = Photos.read([path], hints)
+        if np.isnan(taken_s := photos.taken_s(ahead_s)).all():
+            raise InputError(f"{path}: no photo here has a time in its EXIF. Editing or sharing may have removed it")
+        return cls(path, taken_s, photos, ahead_s is not None)
 
-    def own_clock(self, alignment: Alignment, hints: TimeHints) -> ClockOffset:
-        """The camera clock's offset, found from the geotags as for an inside receiver."""
-        geotags = read_geotags(self.path, hints) if self.photos else None
-        receiver = next(iter(alignment.receivers.values()))
-        return find_offset(receiver.track[receiver.accepted], geotags) if geotags else ClockOffset()
+    def on_outside_clock(self, alignment: Alignment, clock: str | None, notes: list[str]) -> Array:
+        """`clock` is the receiver whose clock they keep. If that is not said, their geotags may show the offset."""
+        if self.offset_is_given:
+            return self.times_s
+        if clock == "inside" and alignment.clock.known:
+            return alignment.clock.outside_time(self.times_s)
+        if clock is None and self.photos:
+            receiver = next(iter(alignment.receivers.values()))
+            if (found := find_offset(receiver.track[receiver.accepted], self.photos.log().track)).known:
+                notes.append(f"By their geotags, the photos' times are {found.offset_s:+.2f} s from the outside clock.")
+                return found.outside_time(self.times_s)
+        if self.photos and self.photos.needs_zone:
+            self._check_utc_fits(alignment.bearings)
+            notes.append(f"{self.path}: the photos' times name no zone. Only UTC fits the log; else give --timezone.")
+        return self.times_s
 
-    def file_names(self) -> dict[str, Array]:
-        return {"file": np.array([photo.name for photo in self.photos], object)} if self.photos else {}
+    def _check_utc_fits(self, bearings: Bearings) -> None:
+        """Cameras usually keep local time, so UTC is believed only if no other zone fits the log as well."""
+        sample_s = self.times_s[:: 1 + len(self.times_s) // 200]
+        counts = np.array([np.isfinite(bearings.at(sample_s - 3600 * hours).lat).sum() for hours in ZONES_H])
+        if (fitting_h := ZONES_H[counts == counts.max()]).tolist() == [0]:
+            return
+        zones = [f"{'-' if h < 0 else '+'}{abs(int(h)):02}:{round(abs(h) % 1 * 60):02}" for h in np.sort(fitting_h)]
+        fit = f"They fit the log at {', '.join(zones[:8])}" if counts.max() else "No zone puts them within the log"
+        raise InputError(f"{self.path}: the photos' times name no zone. {fit}. Give --timezone or --clock-offset-s")
 
-
-def tag_photos(photos: Iterable[Path], folder: Path, bearings: Bearings, azimuths_deg: Array) -> tuple[int, list[str]]:
-    """Copy each photo that has a direction. Returns how many were, and what went wrong with others."""
-    from skyseam.services.bearing.geotag import copy_with_direction
-
-    copied, failed = 0, []
-    values = np.column_stack([azimuths_deg, bearings.course_deg, bearings.lat, bearings.lon])
-    for photo, row in zip(photos, values, strict=True):
-        if np.isfinite(row[0]):
-            try:
-                copy_with_direction(photo, folder / photo.name, *row.tolist())
-                copied += 1
-            except InputError as error:
-                failed.append(describe(error))
-    return copied, failed
+    def bearings(self, alignment: Alignment, clock: str | None, notes: list[str]) -> Bearings:
+        """A row for each, which is empty outside the log."""
+        rows = alignment.at(self.on_outside_clock(alignment, clock, notes))
+        if missed := int(np.isnan(rows.lat).sum()):
+            first, last = (iso_time(each, "seconds") for each in alignment.bearings.utc_s[[0, -1]])
+            remedy = " Check --timezone and --clock-offset-s." if missed == len(rows) else ""
+            notes.append(f"{missed} of {len(rows)} times are missing, in a gap or beyond {first} to {last}.{remedy}")
+        return rows

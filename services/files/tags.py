@@ -19,6 +19,12 @@ from skyseam.services.files.images import is_heif
 from skyseam.services.files.kinds import RAW_SUFFIXES
 
 _STAMP = re.compile(r"((?:19|20)\d\d)\D(0[1-9]|1[0-2])\D(0[1-9]|[12]\d|3[01])(?:\D(\d\d:\d\d:\d\d))?")
+# Each time with its fraction and its zone. The last is the file's, which is all that some cameras write.
+_TIMES = (
+    (Base.DateTimeOriginal, Base.SubsecTimeOriginal, Base.OffsetTimeOriginal),
+    (Base.DateTimeDigitized, Base.SubsecTimeDigitized, Base.OffsetTimeDigitized),
+    (Base.DateTime, Base.SubsecTime, Base.OffsetTime),
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,8 @@ class PhotoTags:
     main: Mapping[int, Any] = field(default_factory=dict)
     exif: Mapping[int, Any] = field(default_factory=dict)
     gps: Mapping[int, Any] = field(default_factory=dict)
-    xmp: Mapping[str, str] = field(default_factory=dict)  # by name without its prefix, such as PoseHeadingDegrees
+    xmp: Mapping[str, str] = field(default_factory=dict)  # by bare name, such as Yaw, and as {namespace}Yaw
+    size: tuple[int, int] = (0, 0)  # width and height as stored; zeros for a raw file
 
     def number(self, name: str) -> float:
         """An XMP tag; NaN if it is absent. Some writers use their locale's decimal comma."""
@@ -46,12 +53,16 @@ class PhotoTags:
 
     def shutter_time(self) -> str:
         """By the camera's clock, in ISO 8601, with its zone if it has one. Empty if unknown."""
-        if not (stamp := tag_date(self.exif.get(Base.DateTimeOriginal) or self.exif.get(Base.DateTimeDigitized))):
+        tags = {**self.main, **self.exif}
+        if not (kind := next((kind for kind in _TIMES if tag_date(tags.get(kind[0]))), None)):
             return ""
-        fraction, offset = (tag_text(self.exif.get(tag)) for tag in (Base.SubsecTimeOriginal, Base.OffsetTimeOriginal))
-        if fraction.isdecimal():
+        stamp = tag_date(tags[kind[0]]).replace("T24:", "T00:")  # some phones count the hours from 1 to 24
+        fraction = tags.get(kind[1], "")
+        fraction = (fraction.decode(errors="replace") if isinstance(fraction, bytes) else str(fraction)).rstrip(" \0")
+        if (fraction := fraction.replace(" ", "0")).isdecimal():  # a GoPro writes leading zeros as spaces
             stamp += f".{fraction}"
-        return stamp + offset if re.fullmatch(r"[+-]\d\d:\d\d", offset) else stamp
+        offset = tag_text(tags.get(kind[2])) or tag_text(tags.get(Base.OffsetTime))
+        return stamp + offset if re.fullmatch(r"[+-](0\d|1[0-4]):[0-5]\d|Z", offset) else stamp
 
 
 def read_tags(path: Path) -> PhotoTags:
@@ -68,22 +79,22 @@ def read_tags(path: Path) -> PhotoTags:
                 tags.load_from_fp(file)
                 return _gathered(tags, tags.get(Base.XMLPacket))
             with Image.open(file) as image:
-                return _gathered(image.getexif(), image.info.get("xmp"))
+                return _gathered(image.getexif(), image.info.get("xmp"), image.size)
         except Image.DecompressionBombError as error:
             raise InputError(f"{path}: {error}") from None
         except Exception:  # Pillow has no one error for bad data
             return PhotoTags()
 
 
-def _gathered(tags: Image.Exif, packet: bytes | str | None) -> PhotoTags:
+def _gathered(tags: Image.Exif, packet: bytes | str | None, size: tuple[int, int] = (0, 0)) -> PhotoTags:
     xmp = {}
     text = packet.decode(errors="replace") if isinstance(packet, bytes) else packet or ""
     with suppress(ElementTree.ParseError):
         for element in ElementTree.fromstring(text[text.find("<") : text.rfind(">") + 1]).iter():
             for name, value in [*element.attrib.items(), (element.tag, element.text or "")]:
                 if value.strip():
-                    xmp[name.rpartition("}")[2]] = value.strip()
-    return PhotoTags(dict(tags), tags.get_ifd(IFD.Exif), tags.get_ifd(IFD.GPSInfo), xmp)
+                    xmp[name] = xmp[name.rpartition("}")[2]] = value.strip()
+    return PhotoTags(dict(tags), tags.get_ifd(IFD.Exif), tags.get_ifd(IFD.GPSInfo), xmp, size)
 
 
 def tag_text(value: object) -> str:

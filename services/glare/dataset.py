@@ -10,17 +10,16 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
-from skyseam.base.sun import sun_position
-from skyseam.services.bearing import MAX_GAP_S, Alignment, find_offset
+from skyseam.services.bearing import MAX_GAP_S, Alignment
 from skyseam.services.files import Table, TimeHints, read_table
 from skyseam.services.glare.era5 import missing_variables, sample_era5
 from skyseam.services.glare.examples import read_labels
 from skyseam.services.glare.features import off_camera_deg
-from skyseam.services.glare.foresee import Mount, Views, glare_level, mounted_views
+from skyseam.services.glare.foresee import Mount, Views, glare_level, known_heading_deg
 from skyseam.services.glare.land import over_land
+from skyseam.services.glare.pointing import flown_views
 from skyseam.services.glare.views_table import ALIASES
 from skyseam.services.glare.weather import weather_columns
-from skyseam.services.tracks import Track
 
 NEAR_S = 30.0  # the paper counts the fixes this close to an image
 _FILE_ALIASES = {"file": ("filename", "file_name", "image", "photo"), "label": ("class", "grade", "glare")}
@@ -33,11 +32,6 @@ class DataSet:
     missing_weather: list[str]
     without_weather: int  # rows outside the area or the times of the weather files
     notes: list[str]
-
-
-def on_outside_clock(taken_s: Array, outside: Track, geotags: Track | None) -> Array:
-    """The photos' times on the outside clock, with the offset found from their geotags."""
-    return taken_s if geotags is None else find_offset(outside, geotags).outside_time(taken_s)
 
 
 def times_by_file(path: Path, images: Sequence[Path], hints: TimeHints) -> Array:
@@ -71,8 +65,9 @@ def build_dataset(
 ) -> DataSet:
     """All but the images' own features, for images taken at these times on the outside receiver's clock."""
     fixes_s = {role: np.sort(receiver.track.utc_s[receiver.accepted]) for role, receiver in alignment.receivers.items()}
-    flown = alignment.bearings.at(utc_s)
-    left_out = _reasons(utc_s, np.sort(np.concatenate(list(fixes_s.values()))), flown.heading_deg)
+    flown = alignment.at(utc_s)
+    heading_deg = known_heading_deg(flown.heading_deg, flown.heading_sigma_deg)
+    left_out = _reasons(utc_s, np.sort(np.concatenate(list(fixes_s.values()))), heading_deg)
     if not keep_land:
         placed = np.flatnonzero(left_out == "")
         left_out[placed[over_land(flown.lat[placed], flown.lon[placed])]] = "over land"
@@ -81,9 +76,7 @@ def build_dataset(
         reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(left_out).items())
         raise InputError(f"every image is left out ({reasons}). Check --timezone and --clock-offset-s")
 
-    sun = sun_position(flown.utc_s, flown.lat, flown.lon)
-    mounted = mounted_views(sun, flown.heading_deg, [mount], flown.bank_deg)
-    view = {name: values.ravel() for name, values in mounted.columns().items()}
+    view = flown_views(flown, mount).columns()
     sampled = sample_era5(era5, flown.utc_s, flown.lat, flown.lon)
     if sampled.values and np.isnan(list(sampled.values.values())).all() and sampled.outside.all():
         raise InputError("; ".join(sampled.notes))

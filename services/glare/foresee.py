@@ -15,6 +15,7 @@ Values: TypeAlias = Array | float
 GRADES = ("none", "intermediate", "severe")
 GRADE_LEVELS = (0.03, 0.5)  # where intermediate and severe begin
 SURFACE_WIND_SHARE = 0.7  # of the wind at survey height: the 0.11 power law, from 250 m down to 10 m
+MAX_HEADING_SIGMA_DEG = 15.0  # beyond it, two sigmas would put the middle of a 60-degree view outside the frame
 VIEWS_AT_ONCE = 512  # keeps the rays in the processor's cache
 
 # A Fibonacci lattice gives each ray a column of its own, so that a low sun's narrow glitter path is not missed.
@@ -93,10 +94,20 @@ def glare_ahead(
     return predictor(mounted_views(sun, heading_deg, mounts, bank_deg, **weather))
 
 
+def known_heading_deg(heading_deg: Array, sigma_deg: Array) -> Array:
+    """NaN where it is too uncertain to say where a camera points."""
+    return np.where(sigma_deg > MAX_HEADING_SIGMA_DEG, np.nan, heading_deg)
+
+
 def mounted_views(
-    sun_deg: tuple[Values, Values], heading_deg: Values, mounts: Sequence[Mount], bank_deg: Values, **weather: Values
+    sun_deg: tuple[Values, Values],
+    heading_deg: Values,
+    mounts: Sequence[Mount],
+    bank_deg: Values,
+    pitch_deg: Values = 0.0,
+    **weather: Values,
 ) -> Views:
-    """What each mount sees, on a new last axis. An unknown bank is taken as level flight.
+    """What each mount sees, on a new last axis. An unknown bank or pitch is taken as level flight.
 
     `sun_deg` is azimuth and elevation, and `weather` is any of the wind and cloud fields of `Views`.
     """
@@ -106,12 +117,13 @@ def mounted_views(
 
     angles = np.array([(m.azimuth_deg, m.depression_deg, m.hfov_deg, m.vfov_deg) for m in mounts], float).reshape(-1, 4)
     azimuth_deg, depression_deg, hfov_deg, vfov_deg = angles.T
-    bank = np.radians(np.nan_to_num(each(bank_deg)))
+    bank, pitch = (np.radians(np.where(np.isnan(angle), 0, angle)) for angle in (each(bank_deg), each(pitch_deg)))
 
     def banked(vectors: Array) -> Array:
         right, nose, up = vectors.T
-        turned = right * np.cos(bank) + up * np.sin(bank), nose, up * np.cos(bank) - right * np.sin(bank)
-        return np.stack(np.broadcast_arrays(*turned), axis=-1)
+        right, up = right * np.cos(bank) + up * np.sin(bank), up * np.cos(bank) - right * np.sin(bank)
+        nose, up = nose * np.cos(pitch) - up * np.sin(pitch), up * np.cos(pitch) + nose * np.sin(pitch)
+        return np.stack(np.broadcast_arrays(right, nose, up), axis=-1)
 
     off_nose_deg, elevation_deg = angles_deg(banked(direction(azimuth_deg, -depression_deg)))
     frame_right = banked(direction(azimuth_deg + 90, 0.0))

@@ -7,14 +7,20 @@ import numpy as np
 from skyseam.base.arrays import Array, wrap_deg
 from skyseam.base.errors import InputError
 from skyseam.base.sun import sun_position
+from skyseam.services.bearing.rows import COLUMNS as BEARING_COLUMNS
 from skyseam.services.files import Table, TimeHints, column_name
 from skyseam.services.glare.features import IMAGE_FEATURES, WEATHER_FEATURES
-from skyseam.services.glare.foresee import SURFACE_WIND_SHARE, Mount, Views, mounted_views
+from skyseam.services.glare.foresee import SURFACE_WIND_SHARE, Mount, Views, known_heading_deg, mounted_views
 from skyseam.services.tracks import ALIASES as TRACK_ALIASES
 
 PLACE = ("time", "lat", "lon")
 POINTING = ("camera_azimuth_deg", "camera_depression_deg", "hfov_deg", "vfov_deg")
-ALIASES = {name: TRACK_ALIASES[name] for name in PLACE}
+ALIASES = {name: TRACK_ALIASES[name] for name in PLACE} | {
+    "file": ["filename", "file_name", "image", "photo"],
+    "cloud_cover": ["cloud", "clouds", "cloudcover", "cloud_fraction"],
+    "wind_mps": ["wind_m_s", "wind_speed_mps", "wind_speed_m_s"],
+    "wind_from_deg": ["wind_direction_deg", "wind_dir_deg"],
+}
 _RANGES = {
     "lat": (-90, 90),
     "lon": (-180, 360),
@@ -24,17 +30,27 @@ _RANGES = {
     "hfov_deg": (0.01, 179),
     "vfov_deg": (0.01, 179),
     "heading_deg": (-360, 360),
+    "heading_sigma_deg": (0, 360),
     "bank_deg": (-180, 180),
+    "roll_deg": (-180, 180),
+    "pitch_deg": (-90, 90),
     "wind_mps": (0, 150),
     "wind_from_deg": (-360, 360),
     "cloud_cover": (0, 1),
 }
+OPTIONAL = "The weather is read from wind_mps, wind_from_deg and cloud_cover (0 to 1)."
 SAME_MOUNT_DEG = 0.5
 _NAMED = frozenset({"time", "file", "camera", *_RANGES, *WEATHER_FEATURES, *IMAGE_FEATURES})
 
 
 def is_read(name: str) -> bool:
     return name in _NAMED or name.endswith("_azimuth_deg")
+
+
+def is_foreign(name: str) -> bool:
+    """Whether a column is neither read, nor one that `align` or `dataset` writes."""
+    written = {*BEARING_COLUMNS, "flight", "label", "level", "sun_elevation_deg", "outside_fixes", "inside_fixes"}
+    return not (is_read(name) or name in written or name.endswith("off_camera_deg"))
 
 
 def holds_bearings(table: Table) -> bool:
@@ -82,13 +98,15 @@ def table_views(
         "wind_from_deg": column("wind_from_deg"),
         "cloud_cover": column("cloud_cover", cloud_cover),
     }
+    names = {name: np.array(table.text(name), object) for name in ("file", "camera") if name in table}
     if not bearings:
         azimuth, depression, hfov, vfov = map(column, POINTING)
-        names = {name: np.array(table.text(name), object) for name in ("file", "camera") if name in table}
         return names | which, Views(*sun, azimuth, depression, hfov, vfov, column("camera_roll_deg", 0), **weather)
 
-    views = mounted_views(sun, column("heading_deg"), mounts, column("bank_deg"), **weather)
-    which = {name: np.repeat(values, len(mounts)) for name, values in which.items()}
+    heading_deg, roll_deg = known_heading_deg(column("heading_deg"), column("heading_sigma_deg")), column("roll_deg")
+    roll_deg = np.where(np.isnan(roll_deg), column("bank_deg"), roll_deg)
+    views = mounted_views(sun, heading_deg, mounts, roll_deg, column("pitch_deg"), **weather)
+    which = {name: np.repeat(values, len(mounts)) for name, values in (names | which).items()}
     which["camera"] = np.tile(np.array([mount.name for mount in mounts], object), len(table))
     return which, Views(**{name: values.ravel() for name, values in views.columns().items()})
 

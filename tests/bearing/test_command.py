@@ -159,7 +159,7 @@ def test_originals_are_never_written_to(cli, logs, tmp_path):
 def test_a_photo_that_cannot_be_tagged_is_named(cli, logs, tmp_path):
     photos = take_photos(tmp_path / "photos", suffix=".png")
     assert "0.png: not a JPEG" in cli.error(
-        "align", *logs, "--at", photos, "--mount", "a=0", "--photos-out", tmp_path / "t"
+        "align", *logs, "--at", photos, "--mount", "a=0", "--timezone", "UTC", "--photos-out", tmp_path / "t"
     )
 
 

@@ -7,9 +7,10 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
 from skyseam.base.errors import InputError
+from skyseam.services.bearing import Shots
 from skyseam.services.files.times import TimeHints
 from skyseam.services.tracks.log import Choices
-from skyseam.services.tracks.photos import photo_times
+from skyseam.services.tracks.photos import Photos
 from skyseam.services.tracks.read import read_log, read_track
 
 START = datetime(2026, 6, 21, 23, 59, 30, tzinfo=UTC)
@@ -35,7 +36,8 @@ def test_gps_stamps_set_a_wrong_camera_clock_right(tmp_path):
         fix = {2: shot - timedelta(seconds=6), 5: None}.get(n, shot)  # one stale fix, and one photo with none
         photo(tmp_path / f"{n}.JPG", shot - timedelta(days=1, hours=2), fix, PLACE if fix else {})
     (tmp_path / "8.jpg").write_bytes(b"\xff\xd8 cut short")
-    paths, taken_s = photo_times(tmp_path)
+    photos = Photos.read([tmp_path])
+    paths, taken_s = photos.paths, photos.taken_s()
     assert [path.stem for path in paths] == list("012345678")
     np.testing.assert_array_equal(taken_s - START.timestamp(), [*range(0, 80, 10), np.nan])
     log = read_log(tmp_path, Choices())
@@ -67,7 +69,30 @@ def test_a_gps_time_with_no_date_takes_the_nearest_day(tmp_path):
 def test_photos_with_no_fix_or_no_time_say_so(tmp_path):
     photo(tmp_path / "a.jpg", exif={Base.DateTimeOriginal: "0000:00:00 00:00:00"})
     with pytest.raises(InputError, match="no photo here has a time"):
-        photo_times(tmp_path)
+        Shots.read(tmp_path, TimeHints())
     photo(tmp_path / "b.jpg", START, START, PLACE | {GPS.GPSStatus: "V"})
     with pytest.raises(InputError, match="no fix"):
         read_track(tmp_path)
+
+
+def test_a_rolled_over_gps_date_gives_way_to_the_cameras(tmp_path):
+    photo(tmp_path / "a.jpg", START + timedelta(hours=2), START - timedelta(weeks=1024))
+    log = read_log(tmp_path, Choices())
+    assert log.track.utc_s == Photos.read([tmp_path]).taken_s() == START.timestamp()
+    assert "1024 weeks" in log.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("exif", "late_s"),
+    [
+        ({Base.SubsecTimeOriginal: "  90"}, 0.009),
+        ({Base.SubsecTimeOriginal: "05 "}, 0.05),
+        ({Base.SubsecTimeOriginal: "   ", Base.OffsetTimeOriginal: "   :  "}, 0),
+        ({Base.OffsetTime: "+01:00"}, -3600),
+        ({Base.DateTimeOriginal: "2026:06:22 24:00:10"}, 40),
+        ({Base.DateTimeOriginal: "0000:00:00 00:00:00", Base.DateTimeDigitized: "2026-06-21 23:59:31"}, 1),
+    ],
+)
+def test_makers_spellings_of_the_time(tmp_path, exif, late_s):
+    photo(tmp_path / "a.jpg", START, exif=exif)
+    assert Photos.read([tmp_path]).taken_s() - START.timestamp() == pytest.approx(late_s, abs=1e-4)

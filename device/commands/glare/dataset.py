@@ -58,24 +58,24 @@ def dataset(
     gap are left out.
     """
     from skyseam.base.text import iso_time
-    from skyseam.services.bearing import read_tracks
+    from skyseam.services.bearing import Shots, Vehicle, read_tracks
     from skyseam.services.bearing.align import align
     from skyseam.services.files import list_images, write_table
     from skyseam.services.glare import IMAGE_FEATURES
     from skyseam.services.glare import dataset as builder
-    from skyseam.services.tracks import photo_times, read_geotags
+    from skyseam.services.tracks import Photos
 
     (mount,) = read_mounts(config, (camera,))
     paths = list_images([images])
     given_labels = builder.labels_by_file(labels, paths) if labels else np.full(len(paths), "")
-    taken_s = builder.times_by_file(times, paths, hints) if times else photo_times(images, hints)[1]
+    if times:
+        shots = Shots(times, builder.times_by_file(times, paths, hints) - (clock_offset_s or 0))
+    else:
+        shots = Shots.read(images, hints, clock_offset_s)
     track, inside_track, notes = read_tracks(outside, inside, hints)
-    geotags = read_geotags(images, hints)
-    if clock_offset_s is None:
-        clock_offset_s = 0.0
-        taken_s = builder.on_outside_clock(taken_s, track, None if times else geotags)
-    alignment = align(track, inside_track or geotags, method)
-    built = builder.build_dataset(taken_s - clock_offset_s, alignment, mount, era5, keep_land)
+    geotags = (shots.photos or Photos.read([images], hints)).log().track
+    alignment = align(track, inside_track or geotags or None, method, None, Vehicle(presumed="aircraft"))
+    built = builder.build_dataset(shots.on_outside_clock(alignment, None, notes), alignment, mount, era5, keep_land)
 
     reasons, kept = built.left_out.copy(), np.flatnonzero(built.left_out == "")
     features, failed = np.full((len(kept), len(IMAGE_FEATURES)), np.nan), []

@@ -1,4 +1,4 @@
-"""The glare ahead of each mount, for every bearing that has a heading."""
+"""The glare ahead of each mount, for every bearing whose heading is known."""
 
 import math
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any
 
 from skyseam.base.messages import Bearing, Glare
 from skyseam.device.daemon.context import Context
-from skyseam.services.glare.foresee import GRADES, Mount, foresee, glare_ahead
+from skyseam.services.glare.foresee import GRADES, MAX_HEADING_SIGMA_DEG, Mount, foresee, glare_ahead
 
 WAITING_BEARINGS = 60
 
@@ -32,7 +32,7 @@ class GlareForecast:
             self._context.events.clear("glare")
 
     def _foresee(self, row: Bearing) -> list[Glare]:
-        if row.heading_deg is None:
+        if row.heading_deg is None or (row.heading_sigma_deg or 0) > MAX_HEADING_SIGMA_DEG:
             return []
         bank_deg, wind_mps, wind_from_deg = (
             math.nan if value is None else value for value in (row.bank_deg, row.wind_mps, row.wind_from_deg)
