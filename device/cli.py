@@ -39,6 +39,7 @@ SECTIONS = {
         "track": "List the valid fixes of a GPS log.",
         "align": "Align two receivers into course and heading.",
         "glare": "Foresee, recognise and plan around sun glare.",
+        "survey": "Turn a flight and its photos into a GeoPackage.",
         "places": "Recognise places and close loops.",
         "trail": "Follow a trail through frames or a video.",
     },
