@@ -9,7 +9,7 @@ import numpy as np
 from skyseam.base.text import iso_time
 from skyseam.device.commands.common import EXISTING, NEW_FILE, Summary, command
 from skyseam.device.commands.options import time_options
-from skyseam.services.files import TimeHints, write_table
+from skyseam.services.files import BadCell, TimeHints, parse_times, write_table
 from skyseam.services.tracks import ALIASES, Choices, distances_m, read_log
 
 
@@ -23,17 +23,28 @@ def _column_choice(text: str) -> tuple[str, str]:
 @command("skyseam track flight.nmea --out fixes.csv\nskyseam track photos/ --timezone Europe/Rome --out fixes.csv")
 @click.argument("log", type=EXISTING)
 @click.option("--out", type=NEW_FILE, required=True, help="The CSV to write.")
-@click.option("--date", type=click.DateTime(["%Y-%m-%d"]), help="The day on which a log with no dates begins.")
+@click.option(
+    "--date",
+    type=click.DateTime(["%Y-%m-%d"]),
+    help="The day on which the log begins, if it has no dates or rolled-over ones.",
+)
 @click.option(
     "--column", type=_column_choice, multiple=True, metavar="NAME=HEADING", help="A CSV's own heading, as in lat=Y."
 )
+@click.option("--time-zero", metavar="TIME", help="For a CSV whose times count from a start: when that was.")
 @time_options
-def track(log: Path, out: Path, date: datetime | None, column: list[tuple[str, str]], hints: TimeHints) -> Summary:
+def track(
+    log: Path, out: Path, date: datetime | None, column: list[tuple[str, str]], time_zero: str | None, hints: TimeHints
+) -> Summary:
     """Write the valid fixes of a log as CSV, one row an epoch.
 
-    LOG is NMEA, GPX, IGC, CSV, or a folder of geotagged photos.
+    LOG is NMEA, UBX, GPX, IGC, CSV (Garmin's too), PX4 .ulg, ArduPilot .BIN or .tlog, or a folder of geotagged photos.
     """
-    found = read_log(log, Choices(hints, date.date() if date else None, dict(column)))
+    try:
+        zero_utc_s = float(parse_times([time_zero], hints, "--time-zero")[0]) if time_zero else None
+    except BadCell as bad:
+        raise click.UsageError(f"--time-zero {bad}") from None
+    found = read_log(log, Choices(hints, date.date() if date else None, dict(column), zero_utc_s))
     fixes = found.track
     steps_s = np.diff(fixes.utc_s)
     return {

@@ -1,4 +1,4 @@
-"""NMEA 0183 in: bytes to sentences, sentences to epochs, epochs to dated fixes."""
+"""NMEA 0183 and UBX in: bytes to sentences, sentences to epochs, epochs to dated fixes."""
 
 from skyseam.base.fix import Fix
 from skyseam.drivers.nmea.decoder import Decoder, Reception

@@ -15,7 +15,7 @@ class Calendar:
         self._near_utc_s = near_utc_s
         self._first_s = 0.0
         self._last_s: float | None = None
-        self.dated = False
+        self.dated = self.unrolled = False
         self.revised_s = 0.0  # the whole days by which early times have since turned out wrong, summed
 
     def utc_s(self, time_of_day_s: float, day: int | None) -> float:
@@ -34,6 +34,7 @@ class Calendar:
                 self._first_s += jump_s
             utc_s += jump_s
             self.dated = True
+            self.unrolled |= utc_s - day * DAY_S > ROLLOVER_S / 2
         if self._last_s is None:
             self._first_s = utc_s
         self._last_s = utc_s

@@ -12,9 +12,10 @@ from skyseam.base.units import DAY_S
 from skyseam.drivers.nmea.dates import Calendar
 from skyseam.drivers.nmea.framer import Framer
 from skyseam.drivers.nmea.sentences import ABSENT_FIELDS, DEMO, ESTIMATE, FIX, KINDS, NO_FIX, Reading
+from skyseam.drivers.nmea.ubx import UbxReader
 
 SAME_EPOCH_S = 0.012  # one epoch's sentences may round its time to different numbers of decimals
-_BY_PRECISION = ("GGA", "GNS", "RMC", "GLL", "VTG", "THS", "HDT")
+_BY_PRECISION = ("GGA", "GNS", "PVT", "RMC", "GLL", "VTG", "RELPOS", "ATT", "THS", "HDT")
 
 
 @dataclass
@@ -44,6 +45,9 @@ class _Epoch:
         if self.readings.setdefault(name, reading).status == NO_FIX:
             self.readings[name] = reading
 
+    def is_at(self, reading: Reading) -> bool:
+        return reading.time_of_day_s is not None and abs(reading.time_of_day_s - self.time_of_day_s) <= SAME_EPOCH_S
+
     def is_fix(self) -> bool:
         if self.status_bits == FIX or self.status_bits == ESTIMATE:
             return True
@@ -62,6 +66,8 @@ class _Epoch:
                 best.speed_mps, best.course_deg = reading.speed_mps, reading.course_deg
             if best.heading_deg is None:
                 best.heading_deg = reading.heading_deg
+            if best.pitch_deg is None:
+                best.pitch_deg, best.roll_deg = reading.pitch_deg, reading.roll_deg
         assert best is not None
         return best
 
@@ -81,13 +87,20 @@ class Decoder:
         self._calendar = Calendar(near_utc_s)
         self._epoch: _Epoch | None = None
         self._recent_kinds: deque[Iterable[str]] = deque(maxlen=3)
-        self._sends_checksums = False
+        self._sends_checksums = self.sends_ubx = False
         self._revisions: deque[tuple[int, float]] = deque(maxlen=8)  # fixes given so far, and their error
         self._ready: list[Fix] = []
+        self._ubx = UbxReader()
+        self._early: dict[str, Reading] = {}  # attitudes that came before their epoch's position
 
     @property
     def dated(self) -> bool:
         return self._calendar.dated
+
+    @property
+    def unrolled(self) -> bool:
+        """Whether a date was moved on by whole week rollovers."""
+        return self._calendar.unrolled
 
     def feed(self, data: bytes) -> list[Fix]:
         sentences = self._framer.feed(data)
@@ -116,6 +129,9 @@ class Decoder:
 
     def _take(self, sentence: str) -> bool:
         """Returns whether the sentence is a good one."""
+        if sentence[0] != "$":
+            self._take_ubx(*self._ubx.read(sentence))
+            return True
         body, _, checksum = sentence[1:].partition("*")
         if not checksum and sentence[-1] not in "\r\n":  # torn, which pynmea2 would accept
             return False
@@ -138,6 +154,15 @@ class Decoder:
             self._merge(name, reading)
         return True
 
+    def _take_ubx(self, name: str, reading: Reading) -> None:
+        if reading.status:
+            self.sends_ubx = True
+            self._merge(name, reading)
+        elif self._epoch and self._epoch.is_at(reading):
+            self._epoch.add(name, reading)
+        else:
+            self._early[name] = reading
+
     def _take_date(self, reading: Reading) -> None:
         """ZDA says nothing of its own validity, and may name the coming second, so it is no part of an epoch."""
         if self._epoch and self._epoch.is_fix() and reading.day is not None and reading.time_of_day_s is not None:
@@ -155,12 +180,14 @@ class Decoder:
             if self._epoch is None or abs(reading.time_of_day_s - self._epoch.time_of_day_s) > SAME_EPOCH_S:
                 self._close_epoch()
                 self._epoch = _Epoch(reading.time_of_day_s)
+                if self._early:
+                    self._epoch.readings = {key: each for key, each in self._early.items() if self._epoch.is_at(each)}
         if self._epoch:
             self._epoch.add(name, reading)
 
     def _is_complete(self, epoch: _Epoch) -> bool:
         if not self._recent_kinds:
-            return "RMC" in epoch.readings
+            return "RMC" in epoch.readings or "PVT" in epoch.readings
         seen = Counter(name for kinds in self._recent_kinds for name in kinds)
         return all(name in epoch.readings for name, count in seen.items() if 2 * count > len(self._recent_kinds))
 
@@ -180,7 +207,8 @@ class Decoder:
         assert best.position is not None
         utc_s = self._utc_s(epoch.time_of_day_s, best.day)
         motion = best.speed_mps, best.course_deg, best.heading_deg
-        self._ready.append(Fix(utc_s, *best.position, best.alt_m, *motion, best.hdop, satellites, self._calendar.dated))
+        rest = best.hdop, satellites, self._calendar.dated, best.pitch_deg, best.roll_deg
+        self._ready.append(Fix(utc_s, *best.position, best.alt_m, *motion, *rest))
         self.reception.fixes += 1
 
     def _report(self, readings: Iterable[Reading], has_fix: bool, status_bits: int) -> int | None:

@@ -14,7 +14,7 @@ import pynmea2
 
 from skyseam.base.units import KNOT_MPS
 
-_UNIX_DAY_ONE = date(1970, 1, 1).toordinal()
+UNIX_DAY_ONE = date(1970, 1, 1).toordinal()
 
 FIX, ESTIMATE, NO_FIX, DEMO = 1, 2, 4, 8  # bits, so that an epoch can gather them. An estimate is dead reckoning.
 
@@ -33,6 +33,8 @@ class Reading:
     heading_deg: float | None = None
     satellites: float | None = None
     hdop: float | None = None
+    pitch_deg: float | None = None
+    roll_deg: float | None = None
 
 
 _MODES = {"N": NO_FIX, "V": NO_FIX, "S": DEMO, "E": ESTIMATE, "M": ESTIMATE}
@@ -88,7 +90,7 @@ def _day(day: str, month: str, year: str) -> int | None:
     full_year = int(year) if len(year) == 4 else 1980 + (int(year) - 80) % 100
     try:
         # A receiver that does not yet know the week counts from the start of GPS time, in 1980.
-        return date(full_year, int(month), int(day)).toordinal() - _UNIX_DAY_ONE if 1980 < full_year < 2080 else None
+        return date(full_year, int(month), int(day)).toordinal() - UNIX_DAY_ONE if 1980 < full_year < 2080 else None
     except (ValueError, OverflowError):
         return None
 

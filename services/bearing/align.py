@@ -10,7 +10,7 @@ from skyseam.base.arrays import Array
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
 from skyseam.services.bearing import heading, model, paper
-from skyseam.services.bearing.attitude import logged_attitude, within
+from skyseam.services.bearing.attitude import logged_attitude
 from skyseam.services.bearing.clock import ClockOffset, find_offset
 from skyseam.services.bearing.model import MAX_GAP_S
 from skyseam.services.bearing.plane import cartesian_m
@@ -23,7 +23,7 @@ from skyseam.services.bearing.vehicle import AIRCRAFT, AUTO, Signs, Vehicle
 from skyseam.services.bearing.vehicle import STEP_S as SIGNS_STEP_S
 from skyseam.services.bearing.wind import STEP_S, UNKNOWN_WIND_MPS, Wind, WindEstimate, fit_wind
 from skyseam.services.store import Period
-from skyseam.services.tracks import Track
+from skyseam.services.tracks import Track, within
 
 WIDEST_ZONE_S = 15 * 3600
 MAX_HOURS = 200  # of logged time; gaps do not count

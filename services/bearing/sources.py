@@ -1,12 +1,17 @@
 """The tracks to align: from logs, or from a data folder's raw NMEA."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
+from skyseam.base.units import DAY_S
 from skyseam.drivers.nmea import Decoder
+from skyseam.drivers.nmea.dates import ROLLOVER_S
 from skyseam.services.files import MAX_FILE_BYTES, TimeHints, is_data_folder
 from skyseam.services.store import StoredFolder
 from skyseam.services.tracks import CHUNK_BYTES, Choices, Track, read_log
@@ -25,7 +30,15 @@ def read_tracks(outside: Path, inside: Path | None, hints: TimeHints) -> tuple[T
         outside_track, inside_track = folder_tracks(outside)
     else:
         outside_track, inside_track = read(outside), None
-    return outside_track, read(inside) if inside else inside_track, notes
+    inside_track = read(inside) if inside else inside_track
+    if outside_track and inside_track:
+        ahead_s = float(np.median(inside_track.utc_s) - np.median(outside_track.utc_s))
+        rollovers = round(ahead_s / ROLLOVER_S)
+        if rollovers > 0 and abs(ahead_s - rollovers * ROLLOVER_S) < 60 * DAY_S:  # the results are on its clock
+            outside_track = replace(outside_track, utc_s=outside_track.utc_s + rollovers * ROLLOVER_S)
+            notes = [note for note in notes if not (note.startswith(f"{outside}: ") and "rolled over" in note)]
+            notes.append("The outside receiver's week number had rolled over. Its dates are put right by the inside's.")
+    return outside_track, inside_track, notes
 
 
 def folder_tracks(path: Path, tokens: Collection[str] | None = None) -> tuple[Track, Track | None]:

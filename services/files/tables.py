@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC
 from functools import cached_property, partial
@@ -100,15 +100,17 @@ def read_table(
     aliases: Mapping[str, Sequence[str]] | None = None,
     chosen: Mapping[str, str] | None = None,
     keep: Callable[[str], bool] = bool,
+    ranked: Collection[str] = (),
 ) -> Table:
     """The header is the first line that has every required column, under its name or one of its aliases.
 
     `chosen` gives the heading that the user picked for a name. Only columns whose names pass `keep` are stored.
+    Of several columns that could be a `ranked` name, that name is taken, else the alias that is listed first.
     """
     check_file_size(path)
     with open_text(path) as file:
         lines = chain.from_iterable(_bounded_lines(file, path))
-        head, naming = list(islice(lines, HEADER_WITHIN_LINES)), _Naming(aliases or {}, chosen or {})
+        head, naming = list(islice(lines, HEADER_WITHIN_LINES)), _Naming(aliases or {}, chosen or {}, ranked)
         header = _find_header(path, head, [*required, *(chosen or ())], naming)
         places = {name: at for name, at in header.places.items() if keep(name)}
         columns: dict[str, list[str]] = {name: [] for name in places}
@@ -123,8 +125,11 @@ def read_table(
 
 def _bounded_lines(file: TextIO, path: Path) -> Iterator[list[str]]:
     lines = iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), "")
-    while block := list(islice(lines, ROWS_AT_ONCE)):
-        if max(map(len, block)) > MAX_LINE_CHARACTERS or "\0" in "".join(block):
+    for count, block in enumerate(iter(lambda: list(islice(lines, ROWS_AT_ONCE)), [])):
+        is_binary = count == 0 and "\0" in block[0]
+        if "\0" in "".join(block):  # loggers pad their cells with it, and a power cut leaves a run of it
+            block = [line.replace("\0", "") for line in block]
+        if is_binary or max(map(len, block)) > MAX_LINE_CHARACTERS:
             raise InputError(f"{path}: not text with lines under {MAX_LINE_CHARACTERS} characters. Save it as CSV")
         yield block
 
@@ -178,18 +183,24 @@ def _data_rows(path: Path, rows: list[list[str]], line: int, headings: list[str]
 class _Naming:
     """Which column goes by which name: the user's choice first, then the name itself, then an alias."""
 
-    def __init__(self, aliases: Mapping[str, Sequence[str]], chosen: Mapping[str, str]) -> None:
+    def __init__(
+        self, aliases: Mapping[str, Sequence[str]], chosen: Mapping[str, str], ranked: Collection[str]
+    ) -> None:
+        self._ranked = {name: [name, *aliases[name]] for name in ranked if name not in chosen}
         self._aliases = {alias: name for name, others in aliases.items() for alias in others}
         self._chosen = {column_name(heading): name for name, heading in chosen.items()}
 
     def names(self, cells: list[str]) -> list[str]:
         own = list(map(column_name, cells))
-        taken = {*own, *self._chosen.values()}
+        free = set(own) - set(self._chosen)
+        best = {next((each for each in order if each in free), ""): name for name, order in self._ranked.items()}
+        chosen = {heading: name for heading, name in best.items() if heading} | self._chosen
+        taken = {*own, *chosen.values()}
 
         def name(heading: str) -> str:
-            if heading in self._chosen:
-                return self._chosen[heading]
-            if heading in self._chosen.values():
+            if heading in chosen:
+                return chosen[heading]
+            if heading in chosen.values():
                 return ""
             return heading if self._aliases.get(heading) in taken else self._aliases.get(heading, heading)
 

@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"[+-]?(\d+)(?:[.,]\d*)?")
 _UNITS_A_SECOND = {9: 1.0, 10: 1.0, 13: 1e3, 16: 1e6, 19: 1e9}  # by the digits in a Unix time
 _DAY_AND_MONTH = re.compile(r"(?:[A-Za-z]+,? )?(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
 _EXIF_DATE = re.compile(r"^(\d{4}):(\d\d):(\d\d)")
-_CLOCK = re.compile(r"(?<![\d:+])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?![\d:])(?:\s*([ap])\.?m\b\.?)?", re.I)
+_CLOCK = re.compile(r"(?<![\d:+])(\d\d?):(\d\d|\d(?=:))(?::(\d\d?(?:[.,]\d+)?))?(?![\d:])(?:\s*([ap])\.?m\b\.?)?", re.I)
 _ZONE_NAME = re.compile(r"\s*\(?\b(?![AP]M\b)([A-Z]{1,4}T|UTC)\)?$")
 _NAME_BEFORE_OFFSET = re.compile(r"\(?(?:UTC|GMT) ?([+-][\d:]+)\)?.*", re.I)
 _EMPTY = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-"})

@@ -9,7 +9,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.base.units import DAY_S
-from skyseam.services.tracks.log import Choices, Log, midnight_s, past_midnights
+from skyseam.services.tracks.log import Choices, Log, ascii_chunks, midnight_s, past_midnights
 from skyseam.services.tracks.track import Track
 
 _FIX = re.compile(rb"^B\d{13}[NS]\d{8}[EW][AV][-\d]{10}[^\n]{0,64}", re.MULTILINE)
@@ -18,7 +18,7 @@ _EXTENSIONS = re.compile(rb"^I\d\d((?:\d{4}[A-Z0-9]{3})+)", re.MULTILINE)
 
 
 def read_igc(path: Path, choices: Choices) -> Log:
-    text = path.read_bytes().replace(b"\r", b"\n")
+    text = b"".join(ascii_chunks(path)).replace(b"\r", b"\n")
     if not (found := _FIX.findall(text)):
         return Log(Track.joined([]), "IGC", text.count(b"\nB"))
     records = _Records(found, text)

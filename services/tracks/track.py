@@ -66,5 +66,18 @@ class Track(Series):
         return cls.of(**{name: np.concatenate([[], *(getattr(piece, name) for piece in pieces)]) for name in COLUMNS})
 
 
+def within(utc_s: Array, fixes_s: Array, reach_s: float) -> Array:
+    """Which times have a fix this near."""
+    return np.searchsorted(fixes_s, utc_s + reach_s, side="right") > np.searchsorted(fixes_s, utc_s - reach_s)
+
+
+def angles_at(utc_s: Array, logged_s: Array, logged_deg: Array, reach_s: float) -> Array:
+    """Interpolated the short way round, within -180..180. NaN where no logged angle is this near."""
+    if not (known := np.isfinite(logged_deg)).any():
+        return np.full(len(utc_s), np.nan)
+    between_deg = np.interp(utc_s, logged_s[known], np.unwrap(logged_deg[known], period=360))
+    return np.where(within(utc_s, logged_s[known], reach_s), wrap_deg(between_deg), np.nan)
+
+
 COLUMNS = tuple(column.name for column in fields(Track) if column.type is Array)
 _OF_A_FIX = tuple(name for name in COLUMNS if hasattr(Fix, name))

@@ -1,5 +1,6 @@
 """One known flight, across UTC midnight in the south-west, written in each format and read back."""
 
+import os
 from datetime import UTC, date, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from skyseam.base.errors import InputError
 from skyseam.drivers.nmea_out import gga, rmc, sentence
+from skyseam.services.bearing import read_tracks
 from skyseam.services.files.times import TimeHints
 from skyseam.services.tracks.log import Choices
 from skyseam.services.tracks.read import read_log, read_track
@@ -25,7 +27,16 @@ LOCAL = timezone(timedelta(hours=-4))
 def rows(layout):
     speeds = {"mps": SPEED_MPS, "kt": SPEED_MPS * 3600 / 1852, "kmh": SPEED_MPS * 3.6}
     return [
-        layout.format(t=t, local=t.astimezone(LOCAL), ms=int(1000 * t.timestamp()), lat=lat, south=-lat, **speeds)
+        layout.format(
+            t=t,
+            local=t.astimezone(LOCAL),
+            ms=int(1000 * t.timestamp()),
+            lat=lat,
+            south=-lat,
+            since=(t - START).seconds,
+            minutes=3300 + 60 * (-lat - 33),
+            **speeds,
+        )
         for t, lat in FLIGHT
     ]
 
@@ -93,6 +104,34 @@ SPELLINGS = {
     "hemispheres": csv_text("UTC,Latitude,N/S,Longitude,E/W,Height,Speed", "{t:%D %r},{south},S,70°15',W,762,{mps}"),
     "units row": csv_text("time,lat,lon,alt,speed\nUTC,deg,deg,ft,knots", "{t:%F %T},{lat},-70.25,2500,{kt}"),
     "some units": csv_text("time,lat,lon,alt_m,speed\n,,,m,km/h", "{t:%F %T},{lat},-70.25,762,{kmh}"),
+    "two times": csv_text("Timestamp,GPS time,lat,lon,ele,speed", "5,{ms},{lat},-70.25,762,{mps}"),
+    "as in NMEA": csv_text("date,utc,lat,ns,lon,ew,ele,sog", "{t:%Y%m%d,%H%M%S}.00,{minutes},S,07015.0,W,762,{kt}"),
+    "Columbus": csv_text(
+        "INDEX,TAG,DATE,TIME,LATITUDE N/S,LONGITUDE E/W,HEIGHT,SPEED,HEADING,VOX",
+        "1\0\0\0\0\0,T,{t:%y%m%d,%H%M%S},{south}S,070.250000W,762\0\0,{kmh}\0,180,\0\0\0\0\0\0\0\0\0",
+    ),
+    "Qstarz": csv_text(
+        "INDEX,VALID,UTC DATE,UTC TIME,LOCAL DATE,LOCAL TIME,MS,LATITUDE,N/S,LONGITUDE,E/W,HEIGHT,SPEED\n"
+        "1,NO FIX,1980/1/6,0:0:1,1980/1/6,0:0:1,0,90,N,0,E,150 M,0 km/h",
+        "2,SPS,{t:%Y/%m/%d},{t.hour}:{t.minute}:{t.second},{local:%Y/%m/%d,%T},0,{south},S,70.25,W,762 M,{kmh} km/h",
+    ),
+    "Flightradar24": csv_text(
+        "Timestamp,UTC,Callsign,Position,Altitude,Speed,Direction", '{ms},{t:%FT%TZ},AB1,"{lat},-70.25",2500,{kt},180'
+    ),
+    "ForeFlight": csv_text(
+        "Pilot,Start Latitude,Start Longitude,Start Time\nA,1,1,1782043200000\n"
+        "Timestamp,Latitude,Longitude,Altitude,Course,Speed,Bank,Pitch,Horizontal Error",
+        "{ms},{lat},-70.25,2500,180,{kt},0,0,5",
+    ),
+    "Airdata": csv_text(
+        "time(millisecond),datetime(utc),latitude,longitude,altitude_above_seaLevel(feet),speed(m/s),"
+        " compass_heading(degrees)",
+        "{since}000,{t:%F %T},{lat},-70.25,2500,{mps},90",
+    ),
+    "Movebank": csv_text(
+        "timestamp,location-long,location-lat,ground-speed,height-above-msl", "{t:%F %T}.000,-70.25,{lat},{mps},762"
+    ),
+    "nmea in UTF-16": nmea_text(with_gga, with_rmc).encode("utf-16"),
     "gpx 1.0": gpx_text(),
     "gpx in the wrong unit": gpx_text("<speed>{kt}</speed>"),
     "gpx with a null date": gpx_text().replace(
@@ -126,12 +165,18 @@ def test_every_spelling_gives_the_flight(log, name):
         ),
         (csv_text("time,Y,X,ele", "{ms},{lat},-70.25,762"), "--column", {"columns": {"lat": "Y", "lon": "x"}}),
         (
-            csv_text("Timestamp,GPS time,lat,lon,ele", "5,{ms},{lat},-70.25,762"),
-            "'Timestamp' and 'GPS time'.*--column",
-            {"columns": {"time": "GPS time"}},
+            csv_text("time,Latitude,GPS lat,lon,ele", "{ms},5,{lat},-70.25,762"),
+            "'Latitude' and 'GPS lat'.*--column",
+            {"columns": {"lat": "GPS lat"}},
+        ),
+        (csv_text("date,time,lat,lon,ele", "{t:%d%m%y,%H%M%S},{lat},-70.25,762"), "--date", {"day": date(2026, 6, 21)}),
+        (
+            csv_text("Time (s),lat,lon,ele", "{since},{lat},-70.25,762"),
+            "--time-zero",
+            {"zero_utc_s": START.timestamp()},
         ),
     ],
-    ids=["csv date", "igc date", "nmea date", "zone", "headings", "two times"],
+    ids=["csv date", "igc date", "nmea date", "zone", "headings", "two latitudes", "packed date", "elapsed"],
 )
 def test_what_a_file_leaves_open_names_the_flag_that_settles_it(log, text, remedy, choices):
     with pytest.raises(InputError, match=remedy):
@@ -148,6 +193,62 @@ def test_igc_passes_midnight_and_skips_void_and_torn_records(log):
     found = log(igc_text() + "\r\nB0000103330000S07015000WV0070000762\r\nB00001133300")
     assert_is_the_flight(found.track, has_speed=False)
     assert found.skipped == 2
+
+
+def test_igc_saved_as_utf_16(log):
+    assert_is_the_flight(log(igc_text().encode("utf-16")).track, has_speed=False)
+
+
+G1000 = (
+    "Lcl Date, Lcl Time, UTCOfst, Latitude, Longitude, AltMSL, GndSpd, Pitch, Roll, HDG, TRK, AltGPS, MagVar, GPSfix"
+)
+G3X = "Lcl Date,Lcl Time,UTC Time,UTCOfst,Latitude,Longitude,AltGPS,GndSpd,Pitch,Roll,HDG,TRK,MagVar,GPSfix"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        csv_text(
+            f"#airframe_info,\n{G1000}", "{local:%F, %T}, -04:00, {lat}, -70.25, 2500, {kt}, 2, -5, 163, 168, 2, 12, 3D"
+        )
+        + "2026-06-21, 20:00:10, -04:00, -33.51, -7\0\0\0",
+        csv_text(
+            f"Date (yyyy-mm-dd),Time (hh:mm:ss),UTC Time (hh:mm:ss),Latitude (deg),Longitude (deg)\n{G3X}",
+            "{local:%F,%T},{t:%T},-04:00,{lat},-70.25,2500,{kt},2,-5,163,180,-12,3D",
+        ).replace("-12,3D", "0.0,3D", 1),
+    ],
+    ids=["G1000", "G3X"],
+)
+def test_garmin_logs_are_in_feet_and_magnetic(log, text):
+    track = log(text).track
+    assert_is_the_flight(track)
+    angles_deg = np.transpose([track.course_deg, track.heading_deg, track.pitch_deg, track.roll_deg])
+    assert (track.vehicle, angles_deg.tolist()) == ("aircraft", [[180, 175, 2, -5]] * 20)
+
+
+def test_a_course_that_the_positions_contradict_is_left_out(log):
+    found = log(csv_text("time,lat,lon,course", "{ms},{lat},-70.25,168"))
+    assert np.isnan(found.track.course_deg).all() and "-12 degrees" in found.notes[0]
+
+
+@pytest.mark.parametrize(("saved_days", "weeks_early"), [(3, 0), (900, 1024)])
+def test_a_rolled_over_log_is_dated_by_when_it_was_saved_or_else_noted(tmp_path, saved_days, weeks_early):
+    early_s = 1024 * 604_800
+    (path := tmp_path / "old.nmea").write_text(nmea_text(lambda utc_s, lat: with_rmc(utc_s - early_s, lat)))
+    os.utime(path, (0, START.timestamp() + 86_400 * saved_days))
+    found = read_log(path, Choices())
+    assert found.track.utc_s[0] == START.timestamp() - 604_800 * weeks_early
+    assert "2006-11-05" in found.notes[0] and "2026-06-21" in found.notes[0]
+    for day, first_s in ((START.date(), START.timestamp()), (date(2006, 11, 5), START.timestamp() - early_s)):
+        assert read_log(path, Choices(day=day)).track.utc_s[0] == first_s
+
+
+def test_the_inside_log_dates_an_outside_one_that_rolled_over(tmp_path):
+    (tmp_path / "old.csv").write_text(CLEAN.replace("2026-06-21", "2006-11-05").replace("2026-06-22", "2006-11-06"))
+    (tmp_path / "new.csv").write_text(CLEAN)
+    outside, _, (note,) = read_tracks(tmp_path / "old.csv", tmp_path / "new.csv", TimeHints())
+    assert_is_the_flight(outside)
+    assert "rolled over" in note
 
 
 def test_igc_extensions_add_digits(log):
