@@ -206,9 +206,23 @@ class Decoder:
         best = epoch.merged()
         assert best.position is not None
         utc_s = self._utc_s(epoch.time_of_day_s, best.day)
-        motion = best.speed_mps, best.course_deg, best.heading_deg
-        rest = best.hdop, satellites, self._calendar.dated, best.pitch_deg, best.roll_deg
-        self._ready.append(Fix(utc_s, *best.position, best.alt_m, *motion, *rest))
+        lat, lon = best.position
+        self._ready.append(
+            Fix(
+                utc_s,
+                lat,
+                lon,
+                best.alt_m,
+                best.speed_mps,
+                best.course_deg,
+                best.heading_deg,
+                best.hdop,
+                satellites,
+                self._calendar.dated,
+                best.pitch_deg,
+                best.roll_deg,
+            )
+        )
         self.reception.fixes += 1
 
     def _report(self, readings: Iterable[Reading], has_fix: bool, status_bits: int) -> int | None:

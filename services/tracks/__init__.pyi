@@ -1,9 +1,6 @@
 from .gimbal import pix4d_angles_deg as pix4d_angles_deg
-from .log import Choices as Choices, distances_m as distances_m
 from .photos import Photos as Photos
-from .read import CHUNK_BYTES as CHUNK_BYTES, read_geotags as read_geotags, read_log as read_log
 from .log import CHUNK_BYTES as CHUNK_BYTES, Choices as Choices, distances_m as distances_m
-from .photos import photo_times as photo_times
 from .read import read_geotags as read_geotags, read_log as read_log
 from .read import read_track as read_track
 from .series import Series as Series

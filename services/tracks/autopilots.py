@@ -3,7 +3,7 @@
 Each stamps its records with the time since boot. The fixes tie that clock to UTC, and the attitude is sampled at them.
 """
 
-import io
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
@@ -76,6 +76,8 @@ def read_dataflash(path: Path, choices: Choices) -> Log:
     with _reading(path, "ArduPilot"):
         from pymavlink import DFReader
 
+        # Its C indexer prints a line for each damaged byte, and ends the process on a bad format record.
+        os.environ.setdefault("PYMAVLINK_FAST_INDEX", "0")
         with path.open("rb") as file:
             reader_of = DFReader.DFReader_text if file.read(3) == b"FMT" else DFReader.DFReader_binary
         fixes, turns, mav_type = defaultdict(list), [], None
@@ -188,11 +190,16 @@ def _log(name: str, columns: dict[str, Array], attitude: Array, mav_type: Any, n
 @contextmanager
 def _reading(path: Path, name: str) -> Iterator[None]:
     """The libraries print their complaints, and have no one error for bad data."""
-    unread = io.StringIO()
     try:
-        with needs_extra("autopilot"), redirect_stdout(unread), redirect_stderr(unread), np.errstate(all="ignore"):
+        with (
+            Path(os.devnull).open("w") as unread,
+            redirect_stdout(unread),
+            redirect_stderr(unread),
+            needs_extra("autopilot"),
+            np.errstate(all="ignore"),
+        ):
             yield
-    except (SkyseamError, OSError):
+    except SkyseamError:
         raise
     except Exception as error:
         raise InputError(

@@ -138,7 +138,7 @@ def _in_our_unit(table: Table, units: dict[str, float]) -> Array:
 def _degrees(table: Table, name: str, limit_deg: float, side: str, negative: str) -> Array:
     degrees = table.numbers(name)
     if table.headings.get(name, "").startswith("position_l") and (abs(degrees) > 360).any():
-        return degrees * 180 / 2**31  # the semicircles of Garmin's FIT
+        return np.asarray(degrees * 180 / 2**31)  # the semicircles of Garmin's FIT
     if side in table:
         degrees = np.where([cell[:1].upper() == negative for cell in table.text(side)], -abs(degrees), degrees)
         if (abs(table.numbers("lat")) > 90).mean() > 0.5 and not (abs(degrees) % 100 >= 60).any():
