@@ -54,6 +54,16 @@ class Section:
     headlines: list[Note] = field(default_factory=list)  # for the top of the page
 
 
+@dataclass(frozen=True)
+class Moment:
+    """A table's cell that moves the time cursor."""
+
+    utc_s: float
+
+    def __str__(self) -> str:
+        return when(self.utc_s)
+
+
 def when(utc_s: float) -> str:
     return iso_time(round(utc_s), "seconds").replace("T", " ").removesuffix("Z")
 

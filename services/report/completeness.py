@@ -11,7 +11,7 @@ from operator import attrgetter
 import numpy as np
 
 from skyseam.base.units import DAY_S
-from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, when
+from skyseam.services.report.blocks import Facts, Moment, Note, Section, Table, counted, when
 from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.report.parts import Part
 from skyseam.services.store import ALWAYS, STORED, SUN_TOO_LOW, Stretch, is_locked
@@ -46,7 +46,7 @@ def completeness_section(part: Part) -> Section:
         Table(
             "Gaps, other than nights",
             ("From", "To", "Slots", "Reason"),
-            [(when(gap.first_utc_s), when(gap.last_utc_s), gap.slots, gap.outcome) for gap in gaps],
+            [(Moment(gap.first_utc_s), when(gap.last_utc_s), gap.slots, gap.outcome) for gap in gaps],
             "skyseam export slots",
         ),
         Table(
@@ -75,23 +75,24 @@ def _gaps(stretches: list[Stretch]) -> list[Stretch]:
 
 def _calendar(stretches: list[Stretch], partial_utc_s: list[float], interval_s: float) -> Chart:
     """A row for each day."""
-    first_day, last_day = stretches[0].first_utc_s // DAY_S, stretches[-1].last_utc_s // DAY_S
-    days = np.arange(first_day, last_day + 1)
-    ticks = {day + 0.5: when(day * DAY_S)[5:10] for day in days[:: len(days) // 7 + 1].tolist()}
-    hours = Axis(0, DAY_S, {hour * 3600: f"{hour:02}:00" for hour in range(0, 25, 6)}, "time of day, UTC")
-    chart = Chart("Every slot", hours, Axis(last_day + 1, first_day, ticks), "low" if len(days) < 8 else "")
+    start_s, end_s = stretches[0].first_utc_s // DAY_S * DAY_S, (stretches[-1].last_utc_s // DAY_S + 1) * DAY_S
+    days_s = np.arange(start_s, end_s, DAY_S)
+    ticks = {day_s + DAY_S / 2: when(day_s)[5:10] for day_s in days_s[:: len(days_s) // 7 + 1].tolist()}
+    hours = Axis(0, 24, "hour of the day, UTC", ticks={hour: f"{hour:02}:00" for hour in range(0, 25, 6)})
+    days = Axis(end_s, start_s, cursor="day", ticks=ticks)
+    chart = Chart("Every slot", hours, days, "low" if len(days_s) < 8 else "", is_calendar=True)
 
-    def paint(spans: Iterable[tuple[float, float]], colour: str, label: str) -> None:
-        boxes = (
-            (max(first_s - day * DAY_S, 0), min(last_s + interval_s - day * DAY_S, DAY_S), day, day + 1)
-            for first_s, last_s in spans
-            for day in range(int(first_s // DAY_S), int(last_s // DAY_S) + 1)
-        )
-        chart.boxes(boxes, f"solid {colour}", label)
+    def paint(chosen: Iterable[Stretch], colour: str, label: str) -> None:
+        boxes, texts = [], []
+        for each in chosen:
+            for day in range(int(each.first_utc_s // DAY_S), int(each.last_utc_s // DAY_S) + 1):
+                ends_s = np.clip(np.array([each.first_utc_s, each.last_utc_s + interval_s]) - day * DAY_S, 0, DAY_S)
+                boxes.append((*(ends_s / 3600), day * DAY_S, (day + 1) * DAY_S))
+                texts.append(each.outcome)
+        chart.boxes(boxes, f"solid {colour}", label, texts)
 
-    spans = [(each.outcome, (each.first_utc_s, each.last_utc_s)) for each in stretches]
-    paint((span for outcome, span in spans if outcome == SUN_TOO_LOW), "grey", "night")
-    paint((span for outcome, span in spans if outcome == STORED), "blue", "stored")
-    paint(((utc_s, utc_s) for utc_s in partial_utc_s), "orange", "in part")
-    paint((span for outcome, span in spans if outcome not in (SUN_TOO_LOW, STORED)), "red", "missing")
+    paint((each for each in stretches if each.outcome == SUN_TOO_LOW), "grey", "night")
+    paint((each for each in stretches if each.outcome == STORED), "blue", "stored")
+    paint((Stretch(utc_s, utc_s, 1, "only in part") for utc_s in partial_utc_s), "orange", "in part")
+    paint((each for each in stretches if each.is_gap), "red", "missing")
     return chart

@@ -1,6 +1,5 @@
 """One flight, aligned afresh from the receivers' raw logs."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,9 +9,9 @@ from skyseam.base.arrays import known_median, wrap_deg
 from skyseam.base.errors import InputError
 from skyseam.services.bearing import Alignment, Bearings, find_gaps, find_legs, folder_tracks, given_wind
 from skyseam.services.bearing.align import align
-from skyseam.services.glare import GRADES
 from skyseam.services.report.blocks import (
     Facts,
+    Moment,
     Note,
     Section,
     Table,
@@ -23,12 +22,12 @@ from skyseam.services.report.blocks import (
     when,
 )
 from skyseam.services.report.chart import DIRECTIONS, Axis, Chart
-from skyseam.services.report.health import COLOURS, health_charts, over_time
+from skyseam.services.report.flight_glare import FlightGlare, leg_numbers
+from skyseam.services.report.health import COLOURS, health_charts
 from skyseam.services.report.journey import Journey
 from skyseam.services.report.parts import Part, with_gaps
 
 MOST_SIGMA_DEG = 20.0  # the charts' reach
-MOST_MOUNTS = 6
 
 
 def flight_section(part: Part) -> Section:
@@ -58,31 +57,38 @@ def flight_section(part: Part) -> Section:
     plan = journey.draw_map()
     plan.stretches([(leg.start_utc_s, leg.end_utc_s) for leg in legs], "wide green", "straight legs")
     plan.stretches([(gap.start_utc_s, gap.end_utc_s) for gap in gaps], "red", "gaps")
-    severe_s = [row[0] for row in part.selection.rows("glare", "utc_s", glare="severe")]
-    plan.points(np.array(severe_s), "big orange", "severe glare")
-    blocks: list[Any] = [Facts(facts), *notes, plan.finished(), journey.marks_table()]
-    for chart in _bearing_charts(journey):
-        if chart.layers:
-            blocks.append(chart.spans(((gap.start_utc_s, gap.end_utc_s) for gap in gaps), "red", "gaps"))
+    glare = FlightGlare(part)
+    plan.stretches([(each.start_utc_s, each.end_utc_s) for each in glare.episodes], "wide orange", "severe glare")
+    middles_s = np.array([(leg.start_utc_s + leg.end_utc_s) / 2 for leg in legs])
+    plan.tags(middles_s, [str(number) for number in range(1, len(legs) + 1)])
+    plan.chart.reading(journey.utc_s, leg_numbers(legs, rows.utc_s), "leg", "")
     leg_rows = [
         (
-            when(leg.start_utc_s),
+            number,
+            Moment(leg.start_utc_s),
+            when(leg.end_utc_s)[11:],
             f"{leg.length_m / 1000:.1f}",
             direction(leg.course_deg),
             direction(leg.heading_deg),
+            *(glare.worst(camera, leg) for camera in glare.cameras),
         )
-        for leg in legs
+        for number, leg in enumerate(legs, 1)
     ]
-    gap_rows = [(when(gap.start_utc_s), duration(gap.end_utc_s - gap.start_utc_s)) for gap in gaps]
+    leg_header = ("Leg", "From", "To", "km", "Course", "Heading", *(f"Glare, {camera}" for camera in glare.cameras))
+    blocks: list[Any] = [Facts(facts), *notes, plan.finished()]
+    blocks += [Table("Straight legs", leg_header, leg_rows, "skyseam align"), glare.table(legs), journey.marks_table()]
+    for chart in _bearing_charts(journey):
+        if chart.layers:
+            blocks.append(chart.spans(((gap.start_utc_s, gap.end_utc_s) for gap in gaps), "red", "gaps"))
+    gap_rows = [(Moment(gap.start_utc_s), duration(gap.end_utc_s - gap.start_utc_s)) for gap in gaps]
     blocks += [
-        Table("Straight legs", ("From", "km", "Course", "Heading"), leg_rows, "skyseam align"),
         Table("Gaps in the bearings", ("From", "For"), gap_rows, "skyseam align"),
-        *_glare(part),
+        *glare.charts(),
         *(_receivers(part, alignment) if alignment else ()),
         *health_charts(part),
     ]
     headline = f"{title}: {facts['distance']}, {counted(len(legs), 'straight leg')} and {counted(len(gaps), 'gap')}."
-    return Section(title, blocks, [Note(headline, bool(gaps) or not alignment)])
+    return Section(title, blocks, [Note(headline, bool(gaps) or not alignment), *glare.headlines(legs)])
 
 
 def _aligned(part: Part) -> Alignment:
@@ -98,16 +104,16 @@ def _bearing_charts(journey: Journey) -> Iterator[Chart]:
     drift_deg = wrap_deg(rows.heading_deg - rows.course_deg)
     low, high = (drift_deg + sign * 2 * rows.heading_sigma_deg for sign in (-1, 1))
     in_view = np.clip([low, high], -MOST_SIGMA_DEG, MOST_SIGMA_DEG)
-    drift = Chart("Heading minus course, degrees", time, Axis.around(drift_deg, in_view), "low")
-    yield drift.band(utc_s, low, high, "pink", "two standard deviations").line(utc_s, drift_deg, "pink")
+    drift = Chart("Heading minus course, degrees", time, Axis.around(drift_deg, in_view, unit="°"), "low")
+    yield drift.band(utc_s, low, high, "pink", "two standard deviations").line(utc_s, drift_deg, "pink", "drift")
 
-    decades = Axis(-2, 2, {power: f"{10.0**power:g}°" for power in range(-2, 3)})
+    decades = Axis(0.01, 200, unit="°", log=True)
     doubt = Chart("Uncertainty, one standard deviation", time, decades, "low")
     for sigma_deg, colour, label in (
         (rows.heading_sigma_deg, "pink", "heading"),
         (rows.course_sigma_deg, "ink", "course"),
     ):
-        doubt.line(utc_s, np.log10(sigma_deg.clip(0.01, 100)), colour, label)
+        doubt.line(utc_s, sigma_deg.clip(0.01), colour, label)
     yield doubt
 
     for title, values, margin in (
@@ -115,22 +121,8 @@ def _bearing_charts(journey: Journey) -> Iterator[Chart]:
         ("Altitude, m", rows.alt_m, 0),
         ("Inside clock minus outside clock, s", rows.offset_s, 0.2),
     ):
-        yield Chart(title, time, Axis.around(values - margin, values + margin), "low").line(utc_s, values, "blue")
-
-
-def _glare(part: Part) -> Iterator[Chart | Table]:
-    tally = part.selection.tally("glare", "camera", "glare")
-    seconds = Counter[str]()
-    for (camera, _), count in tally.items():
-        seconds[camera] += count
-    for camera in list(seconds)[:MOST_MOUNTS]:
-        (level,) = part.binned("glare", "level", camera=camera)
-        (severe,) = part.binned("glare", "level", camera=camera, glare="severe")
-        is_severe = np.isin(part.bin_of(level.utc_s), part.bin_of(severe.utc_s))
-        chart = over_time(part, f"Glare foreseen for {camera}: the share of contrast lost", {"": level}, 0, 1)
-        yield chart.dots(level.utc_s, np.where(is_severe, level.mean, np.nan), "orange", "severe")
-    rows = [(camera, *(f"{tally[camera, grade] / seconds[camera]:.0%}" for grade in GRADES)) for camera in seconds]
-    yield Table("Glare, as a share of the time", ("Camera", *map(str.capitalize, GRADES)), rows)
+        y = Axis.around(values - margin, values + margin, unit=title.rpartition(" ")[2])
+        yield Chart(title, time, y, "low").line(utc_s, values, "blue")
 
 
 def _receivers(part: Part, alignment: Alignment) -> Iterator[Chart | Table]:
@@ -139,7 +131,7 @@ def _receivers(part: Part, alignment: Alignment) -> Iterator[Chart | Table]:
         for each in alignment.summary()["receivers"]
     ]
     yield Table("Receivers", ("Receiver", "Fixes", "Frozen", "Jumps", "Noise"), rows)
-    decades = Axis(-1, 3, {power: f"{10.0**power:g}" for power in range(-1, 4)})
+    decades = Axis(0.1, 1000, unit="m", log=True)
     misses = Chart("Distance of fixes from the path, m", part.time, decades, "low")
     hdop = Chart(
         "HDOP",
@@ -148,7 +140,7 @@ def _receivers(part: Part, alignment: Alignment) -> Iterator[Chart | Table]:
         "low",
     )
     for role, receiver in alignment.receivers.items():
-        misses.dots(receiver.track.utc_s, np.log10(receiver.residuals_m.clip(0.1, 1000)), COLOURS[role], role)
+        misses.dots(receiver.track.utc_s, receiver.residuals_m.clip(0.1, 1000), COLOURS[role], role)
         utc_s, values = with_gaps(np.column_stack([receiver.track.utc_s, receiver.track.hdop])).T
         hdop.line(utc_s, values, COLOURS[role], role)
     yield from (chart for chart in (misses, hdop) if chart.layers)

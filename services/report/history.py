@@ -4,7 +4,7 @@ import json
 import sqlite3
 
 from skyseam.services.recording import DataFolder
-from skyseam.services.report.blocks import Listing, Note, Section, Table, counted, duration, when
+from skyseam.services.report.blocks import Listing, Moment, Note, Section, Table, counted, duration, when
 from skyseam.services.report.parts import UNCONFIRMED, lasted_s
 from skyseam.services.store import CRASH, POWER_CUT, Period, is_locked
 
@@ -56,8 +56,8 @@ def history_section(folder: DataFolder, period: Period) -> Section:
     return Section("History", blocks, headlines)
 
 
-def _time(row: sqlite3.Row) -> str:
-    return when(row["utc_s"]) + ("?" if row["time_source"] == UNCONFIRMED else "")
+def _time(row: sqlite3.Row) -> Moment | str:
+    return f"{when(row['utc_s'])}?" if row["time_source"] == UNCONFIRMED else Moment(row["utc_s"])
 
 
 def _lasted(event: sqlite3.Row) -> str:

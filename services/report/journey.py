@@ -6,7 +6,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.services.bearing import MAX_STEP_S, Bearings, Plane, cartesian_m, geodetic_deg
-from skyseam.services.report.blocks import MOST_ROWS, Table, direction, when
+from skyseam.services.report.blocks import MOST_ROWS, Moment, Table, direction
 from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.report.parts import Part
 
@@ -39,8 +39,8 @@ class Journey:
         at = self.bearings.at(np.array([utc_s for utc_s, _ in marks]))
         rows = [
             (
-                index + 1,
-                when(utc_s),
+                f"M{index + 1}",
+                Moment(utc_s),
                 text,
                 f"{lat:.5f}, {lon:.5f}" if np.isfinite(lat) else "unknown",
                 direction(nose),
@@ -78,15 +78,19 @@ class Map:
     def points(self, utc_s: Array, colour: str, label: str) -> None:
         self.chart.dots(*self._at(utc_s), colour, label)
 
+    def tags(self, utc_s: Array, texts: list[str]) -> None:
+        self.chart.tags(*self._at(utc_s), texts, "big right ink")
+
     def finished(self) -> Chart:
         """With the path, its start and the marks on top."""
-        self.chart.line(self._east + 0 * self._journey.utc_s, self._north, "ink", "path")
+        rows, utc_s = self._journey.bearings, self._journey.utc_s
+        self.chart.track(utc_s, self._east, self._north, "ink", "path")
         self.chart.dots(self._east[:1], self._north[:1], "big ink", "start")
         marks_utc_s = np.array([utc_s for utc_s, _ in self._journey.marks()[:MOST_ROWS]])
         self.points(marks_utc_s, "big pink", "marks")
-        for index, (east, north) in enumerate(zip(*self._at(marks_utc_s), strict=True), 1):
-            self.chart.tag(east, north, str(index))
-        return self.chart
+        self.tags(marks_utc_s, [f"M{number}" for number in range(1, len(marks_utc_s) + 1)])
+        self.chart.reading(utc_s, rows.course_deg, "course", "°").reading(utc_s, rows.heading_deg, "heading", "°")
+        return self.chart.reading(utc_s, rows.lat, "latitude", "").reading(utc_s, rows.lon, "longitude", "")
 
     def _at(self, utc_s: Array) -> tuple[Array, Array]:
         rows = self._journey.bearings

@@ -5,18 +5,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers
 from skyseam.services.files import writing
 from skyseam.services.recording import DataFolder
 from skyseam.services.report.blocks import Note, Section, counted, when
-from skyseam.services.report.chart import SIDE
 from skyseam.services.report.completeness import completeness_section
 from skyseam.services.report.health import health_charts
 from skyseam.services.report.history import history_section
 from skyseam.services.report.parts import Part, find_parts
+from skyseam.services.report.rendering import packed_plotly, templates
 from skyseam.services.report.route import route_section
 from skyseam.services.report.station import horizon_section, skylines_section
 from skyseam.services.report.viewer import Progress, Viewer
@@ -38,9 +36,6 @@ def write_report(
     progress: Progress = lambda items, unit, total: items,
 ) -> dict[str, Any]:
     """Returns a summary. `north_deg` and `site` are as `find_horizon` takes them."""
-    templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    templates.trim_blocks = templates.lstrip_blocks = True
-    template = templates.get_template("page.html", globals={"SIDE": SIDE})
     with writing(out) as scratch, scratch.open("wb") as file:  # first, so that a wrong path fails at once
         with DataFolder(folder, edition) as data:
             if not (parts := find_parts(data, period)):
@@ -60,7 +55,10 @@ def write_report(
                 "version": version("skyseam"),
                 "sections": sections,
                 "viewer": viewer,
+                "start_utc_s": min(times_s),
+                "plotly": packed_plotly(),
             }
+            template = templates(sections).get_template("page.html")
             viewer.read_catalogue(MOST_BYTES - len(template.render(page).encode(errors="backslashreplace")))
         viewer.draw(workers, progress)
         if viewer.unreadable:

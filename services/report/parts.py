@@ -16,7 +16,7 @@ from skyseam.services.store import Period, Selection
 UNCONFIRMED = "system"
 SAME_TRIP_S = 1800.0  # a restart within this time, as after a brown-out, carries on the same flight
 SHORTEST_UNDATED_S = 300.0  # a shorter run that never learnt the time was only a false start
-BINS = 600
+BINS = 3000
 
 
 @dataclass(frozen=True)

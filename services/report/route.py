@@ -8,7 +8,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array, known_median, wrap_deg
 from skyseam.services.bearing import Bearings
-from skyseam.services.report.blocks import Facts, Note, Section, Table, counted, duration, number, when
+from skyseam.services.report.blocks import Facts, Moment, Note, Section, Table, counted, duration, number, when
 from skyseam.services.report.chart import DIRECTIONS, Axis, Chart
 from skyseam.services.report.health import health_charts, over_time
 from skyseam.services.report.journey import Journey
@@ -53,11 +53,11 @@ def _charts(part: Part, rows: Bearings, seen: dict[str, Array], error_deg: Array
     headings = Chart("Heading by the skyline compass and by GPS", part.time, DIRECTIONS)
     headings.dots(utc_s, seen["compass_heading_deg"], "big green", "compass")
     yield headings.dots(rows.utc_s, rows.heading_deg, "ink", "GPS")
-    yield Chart("Compass minus GPS, degrees", part.time, Axis.around(error_deg, -1, 1), "low").dots(
+    yield Chart("Compass minus GPS, degrees", part.time, Axis.around(error_deg, -1, 1, unit="°"), "low").dots(
         utc_s, error_deg, "green"
     )
     steering, confidence, branches = part.binned("trail", "steering_deg", "confidence", "branches")
-    chart = over_time(part, "Steering angle, degrees to the right", {"": steering}, -1, 1)
+    chart = over_time(part, "Steering angle, degrees to the right", {"": steering}, -1, 1, unit="°")
     yield chart.dots(steering.utc_s, np.where(branches.high > 1, steering.mean, np.nan), "big orange", "fork")
     yield over_time(part, "Confidence in the trail", {"": confidence}, 0, 1)
 
@@ -72,7 +72,7 @@ def _revisits(part: Part) -> Table:
         own = [row for _, row in numbered]
         earlier = when(first_seen[own[0]["place"]]) if own[0]["place"] in first_seen else "on the given map"
         score = number(known_median([row["score"] for row in own]), ".2f")
-        rows.append((when(own[0]["utc_s"]), duration(own[-1]["utc_s"] - own[0]["utc_s"]), earlier, len(own), score))
+        rows.append((Moment(own[0]["utc_s"]), duration(own[-1]["utc_s"] - own[0]["utc_s"]), earlier, len(own), score))
     return Table(
         "Stretches seen again", ("From", "For", "First seen", "Revisits", "Score"), rows, "skyseam export revisits"
     )

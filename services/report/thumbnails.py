@@ -20,21 +20,22 @@ LEAST_COLUMNS, MOST_COLUMNS = 24, 1080
 ABSENT = 128
 
 
-def thumbnail(capture: PortableCapture, most_bytes: int, north_deg: float = 0.0) -> bytes:
-    """WebP. Each strip is stretched to its own range, and one that cannot be had is plain grey."""
+def thumbnail(capture: PortableCapture, most_bytes: int, north_deg: float = 0.0, count: int = 3) -> bytes:
+    """WebP, of the first `count` strips. Each is stretched to its own range, and one that cannot be had is grey."""
     uv, green = _panoramas(capture) if capture.calibration else _rings(capture)
     if capture.calibration:
         uv, green = (None if log is None else turned(log, north_deg) for log in (uv, green))
     quality, bytes_a_pixel = ROOMY if most_bytes > ROOMY_BYTES else TIGHT
-    native = next(each for each in (uv, green) if each is not None).shape[1]
-    fitting = math.sqrt(max(most_bytes, 0) / bytes_a_pixel / (3 * STRIP_SHAPE))
+    rows, native = next(each for each in (uv, green) if each is not None).shape
+    shape = min(rows / native, 0.25)
+    fitting = math.sqrt(max(most_bytes, 0) / bytes_a_pixel / (count * shape))
     columns = max(int(min(fitting, native)), LEAST_COLUMNS)
-    uv, green = (None if log is None else _resized(log, columns) for log in (uv, green))
+    uv, green = (None if log is None else _resized(log, columns, shape) for log in (uv, green))
     contrast = uv - green if uv is not None and green is not None and capture.calibration else None
     strips = [np.full((1, 1), ABSENT, np.uint8) if log is None else preview(log) for log in (uv, green, contrast)]
     while True:
         file = io.BytesIO()
-        picture = np.vstack([_resized(strip, columns) for strip in strips])
+        picture = np.vstack([_resized(strip, columns, shape) for strip in strips[:count]])
         Image.fromarray(picture).save(file, "WEBP", quality=quality, method=2)
         if file.tell() <= most_bytes or columns == LEAST_COLUMNS:
             return file.getvalue()
@@ -46,8 +47,13 @@ def turned(by_azimuth: Array, north_deg: float) -> Array:
     return np.roll(by_azimuth, -round(north_deg / 360 * by_azimuth.shape[-1]), axis=-1)
 
 
-def _resized(strip: Array, columns: int) -> Array:
-    return cv2.resize(strip, (columns, round(columns * STRIP_SHAPE)), interpolation=cv2.INTER_AREA)
+def highest_in(profile: Array, columns: int) -> Array:
+    """At another number of columns, each the highest that it covers, so that no mast is lost. NaN is left out."""
+    return np.asarray(np.fmax.reduceat(profile, np.arange(columns) * len(profile) // columns))
+
+
+def _resized(strip: Array, columns: int, shape: float) -> Array:
+    return cv2.resize(strip, (columns, round(columns * shape)), interpolation=cv2.INTER_AREA)
 
 
 def _panoramas(capture: PortableCapture) -> tuple[Array | None, Array | None]:

@@ -11,11 +11,11 @@ from jinja2.utils import htmlsafe_json_dumps
 
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Workers, run_batch
-from skyseam.services.horizon import at_columns, spread_evenly
+from skyseam.services.horizon import spread_evenly
 from skyseam.services.optics import BOTTOM_DEG, TOP_DEG
 from skyseam.services.recording import DataFolder, PortableCapture
 from skyseam.services.report.parts import UNCONFIRMED
-from skyseam.services.report.thumbnails import thumbnail, turned
+from skyseam.services.report.thumbnails import highest_in, thumbnail, turned
 from skyseam.services.skyline import CONFIDENT
 from skyseam.services.store import Period
 
@@ -24,6 +24,7 @@ MOST_CAPTURES = 9000  # every slot of a long month of polar days
 MOST_BYTES_EACH = 24_000
 BYTES_TO_A_COLUMN, MOST_COLUMNS = 10, 720  # of the skyline, which so takes a seventh of a capture's share
 MOST_NOTE = 120  # characters
+STRIP_NAMES = ("UV", "Green", "Contrast: log UV minus log green")
 UNREADABLE = "its images cannot be read"
 
 
@@ -32,6 +33,7 @@ class _Picture:
     capture: PortableCapture
     most_bytes: int
     north_deg: float
+    strips: int
 
     def __str__(self) -> str:
         return str(self.capture)
@@ -47,6 +49,8 @@ class Viewer:
         self.unreadable: list[str] = []
         self._folder, self._north_deg = folder, north_deg
         self._described: list[tuple[dict[str, Any], _Picture]] = []
+        has_green = any('"green"' in cameras for (cameras,) in folder.select(period).rows("captures", "cameras"))
+        self.strip_names = STRIP_NAMES if has_green else ("The view",)
         self._rims_deg = cache(self._read_rims_deg)
 
     def read_catalogue(self, most_bytes: int) -> None:
@@ -54,7 +58,9 @@ class Viewer:
         for capture_id in self.ids:
             entry, capture = self._describe(capture_id, min(each_bytes // BYTES_TO_A_COLUMN, MOST_COLUMNS))
             spare_bytes = each_bytes - len(_as_json(entry | {"picture": UNREADABLE}))
-            self._described.append((entry, _Picture(capture, spare_bytes * 3 // 4, self._north_deg)))
+            self._described.append(
+                (entry, _Picture(capture, spare_bytes * 3 // 4, self._north_deg, len(self.strip_names)))
+            )
 
     def draw(self, workers: Workers, progress: Progress) -> None:
         """Draw the thumbnails. The catalogue may be closed by now, so a recording daemon is not held up."""
@@ -76,16 +82,23 @@ class Viewer:
             "no images are kept": not capture.files,
             "not unwrapped": capture.files and not capture.calibration,
         }
-        entry: dict[str, Any] = {"id": capture_id, "utc": round(stored.utc_s), "notes": list(filter(notes.get, notes))}
+        entry: dict[str, Any] = {
+            "id": capture_id,
+            "utc": round(stored.utc_s, 2),
+            "notes": list(filter(notes.get, notes)),
+        }
         if capture.calibration:
             entry["rims"] = self._rims_deg(capture.calibration)
         if stored.calibration:
-            profile = (turned(each, self._north_deg) for each in self._folder.profile(capture_id, self._folder.edition))
-            elevation_deg, confidence, at_least = (at_columns(each, min(columns, len(each))) for each in profile)
+            profile = self._folder.profile(capture_id, self._folder.edition)
+            elevation_deg, doubted = (
+                highest_in(turned(each, self._north_deg), min(columns, len(each)))
+                for each in (profile[0], (profile[1] < CONFIDENT) | profile[2])
+            )
             bottom_deg, top_deg = entry["rims"]
             levels = 1 + np.rint(254 * ((elevation_deg - bottom_deg) / (top_deg - bottom_deg)).clip(0, 1))
             entry["skyline"] = _text(np.nan_to_num(levels).astype(np.uint8).tobytes())
-            entry["doubt"] = _text(np.packbits((confidence < CONFIDENT) | at_least).tobytes())
+            entry["doubt"] = _text(np.packbits(doubted).tobytes())
         return entry, capture
 
     def _read_rims_deg(self, calibration_id: str) -> tuple[float, float]:
@@ -97,7 +110,7 @@ class Viewer:
 
 
 def _draw(picture: _Picture) -> bytes:
-    return thumbnail(picture.capture, picture.most_bytes, picture.north_deg)
+    return thumbnail(picture.capture, picture.most_bytes, picture.north_deg, picture.strips)
 
 
 def _text(data: bytes) -> str:

@@ -1,127 +1,179 @@
-"""The page as Chromium shows it."""
+"""The report as Chromium shows it, asked the questions that a reader has."""
 
-import shutil
+import base64
+import re
+from contextlib import ExitStack
 
+import cv2
 import numpy as np
 import pytest
-from recordings import record
-from system_programs import require_programs
+from browser import DESKTOP, PHONE, chart, chromium, opened, plotted, readout, spot
+from recordings import record, unix
+from written_skylines import hills, write_skylines
 
-from skyseam.services.report.page import write_report
-from skyseam.services.store.reader import DataFolder
+from skyseam.base.sun import sun_position
+from skyseam.services.recording import DataFolder
+from skyseam.services.report import write_report
 
-PHONE, DESKTOP = 360, 1200
-PIXELS = """canvas => !canvas.width ? null : [canvas.width, Array.from(
-    canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data).filter((_, at) => at % 4 == 0)]"""
-OVERLAPS = """[...document.querySelectorAll(".plot")].filter(plot => {
-    const boxes = [...plot.querySelectorAll(".tick.x span")].map(label => label.getBoundingClientRect());
-    return boxes.some((box, at) => at && box.left < boxes[at - 1].right)}).map(plot => plot.innerText)"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """Of this module alone: while Playwright runs, no other event loop can."""
-    sync_api = pytest.importorskip("playwright.sync_api")
-    require_programs("chromium")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-gpu", "--disable-quic"]
-        )
+NORTH_DEG = 90
 
 
 @pytest.fixture(scope="module")
 def reports(station, flight, tmp_path_factory):
     out = tmp_path_factory.mktemp("reports")
-    record(out / "route", "2026-06-21T10:00Z", 12, "mode=route", "route.interval_s=2", "cameras.forward.interval_s=2")
-    for name, folder in {"station": station, "flight": flight, "route": out / "route"}.items():
-        write_report(folder, out / f"{name}.html", north_deg=0)
+    settings = "mode=route", "route.interval_s=2", "cameras.forward.interval_s=2", "route.images_every=3"
+    record(out / "route", "2026-06-21T10:00Z", 12, *settings)
+    rows = np.tile(hills(), (600, 1))
+    rows[301, 123] += 8  # one azimuth of one capture
+    folders = {"station": station, "flight": flight, "route": out / "route", "bird": write_skylines(out / "bird", rows)}
+    for name, folder in folders.items():
+        write_report(folder, out / f"{name}.html", north_deg=NORTH_DEG)
     return out
+
+
+@pytest.fixture(scope="module")
+def browser(reports):
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
 def visit(reports, browser):
-    """Opens a report offline, and fails the test on any error in it or any request from it."""
-    context, troubles = browser.new_context(offline=True), []
-
-    def open_page(name, width=DESKTOP):
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("pageerror", troubles.append)
-        page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
-        page.on("request", lambda request: request.is_navigation_request() or troubles.append(request.url))
-        page.goto((reports / f"{name}.html").as_uri())
-        return page
-
-    yield open_page
-    context.close()
-    assert troubles == []
+    with ExitStack() as stack:
+        yield lambda name, width=DESKTOP: stack.enter_context(
+            opened(browser, (reports / f"{name}.html").as_uri(), width)
+        )
 
 
-def slide_to(page, index, time):
-    page.locator("#slider").fill(str(index))
+def type_in(field, text):
+    field.fill(text)
+    field.press("Enter")
+
+
+def figure_after(words, text):
+    return float(re.search(rf"{words} ([-\d.]+)", text)[1])
+
+
+def strips_at(page, time):
+    type_in(page.locator("#typed-time"), time)
+    figure = chart(page, "UV")
     page.locator("#capture-time", has_text=time).wait_for()
-    found = (canvas.evaluate(PIXELS) for canvas in page.locator("canvas").all())
-    return [each and np.reshape(each[1], (-1, each[0])) for each in found]
+    (picture,) = plotted(figure, "layout.images")
+    webp = np.frombuffer(base64.b64decode(picture["source"].partition(",")[2]), np.uint8)
+    return np.split(cv2.imdecode(webp, cv2.IMREAD_GRAYSCALE), 3), figure
 
 
-def test_the_slider_shows_each_band_and_the_skyline_of_a_capture(visit, station):
+def test_a_typed_time_shows_that_captures_bands_and_skyline_turned_to_north(visit, station):
     page = visit("station")
-    strips = slide_to(page, 1, "08:05:00")
+    strips, figure = strips_at(page, "08:05:00")
     with DataFolder(station) as data:
         panorama, skyline = data.panorama(data.captures()[1]), list(data.each_skyline())[1]
-    truths = panorama.uv, panorama.green, panorama.uv - panorama.green
+    quarter = len(skyline.elevation_deg) // 4
+    truths = np.roll([panorama.uv, panorama.green, panorama.uv - panorama.green], -quarter, axis=2)
     likeness = np.corrcoef([each.ravel() for each in (*strips, *truths)])[:3, 3:]
     assert likeness.argmax(axis=1).tolist() == [0, 1, 2] and likeness.diagonal().min() > 0.95
+    drawn_deg = np.array(plotted(figure, "data")[0]["y"], float)
+    assert drawn_deg == pytest.approx(np.roll(skyline.elevation_deg, -quarter), abs=0.13, nan_ok=True)
 
-    path = page.locator(".ink.skyline").get_attribute("d").replace("M", " ").replace("L", " ")
-    azimuth_deg, down = np.array(path.split(), float).reshape(-1, 2).T
-    known = np.isfinite(skyline.elevation_deg)
-    assert azimuth_deg == pytest.approx(skyline.azimuth_deg[known])
-    assert 45 - 65 * down / 254 == pytest.approx(skyline.elevation_deg[known], abs=0.13)
-
-
-def test_a_dead_camera_leaves_the_other_ones_picture(visit):
-    page = visit("station")
-    uv, green, contrast = slide_to(page, 2, "08:10:00")
+    (uv, green, contrast), _ = strips_at(page, "08:10:00")
     assert uv.std() > 30 and green.std() < 3 and contrast.std() < 3
     assert "green: The green camera is not connected" in page.inner_text("#capture-notes")
-    uv, green, _ = slide_to(page, 3, "08:20:00")
-    assert uv.std() < 3 and green.std() > 30 and page.inner_text("#capture-rims") == "(none)"
 
 
-def test_the_buttons_and_the_picture_of_time_move_the_slider(visit):
+def test_a_tap_gives_its_capture_or_says_that_there_is_none(visit):
     page = visit("station", PHONE)
-    slide_to(page, 0, "08:00:00")
-    page.click("#earlier")
-    page.click("#later")
+    figure = chart(page, "by time and azimuth")  # from 07:52:30 to 09:12:30
+    figure.locator(".plot").tap(position=spot(figure, 12.5 / 80))
     page.locator("#capture-time", has_text="08:05:00").wait_for()
-    plot = page.locator("[data-start]").first
-    plot.click(position={"x": plot.bounding_box()["width"] - 2, "y": 20})
-    page.locator("#capture-time", has_text="09:10:00").wait_for()
-    assert page.input_value("#slider") == page.get_attribute("#slider", "max")
+    figure.locator(".plot").tap(position=spot(figure, 62.5 / 80))
+    assert "no capture here" in readout(figure, "08:5") and page.inner_text("#capture-link") == "No capture here"
+    assert "not recording (stopped)" in readout(chart(page, "Every slot"), "08:5")
+    page.click("#later")
+    page.locator("#capture-time", has_text="09:05:00").wait_for()
 
 
-def test_a_capture_without_images_still_shows_its_skyline(visit):
-    page = visit("route")
-    assert slide_to(page, 1, "10:00:0") == [None] * 3
-    assert "no images are kept" in page.inner_text("#capture-notes") and page.get_attribute(".ink.skyline", "d")
+def test_the_horizon_at_one_azimuth_and_the_sun_on_one_day(visit, reports):
+    page, true_deg = visit("bird"), np.roll(hills(), -NORTH_DEG)
+    figure = chart(page, "The median skyline")
+    type_in(figure.get_by_label("azimuth", exact=True), "200.5")
+    assert figure_after("median", readout(figure, "200.5°")) == pytest.approx(true_deg[200], abs=0.06)
+    labels = {text.strip() for trace in plotted(figure, "data") for text in trace.get("text", ()) if text}
+    assert {"21 Jun", "21 Dec", "9 h", "15 h"} <= labels
+
+    figure = chart(page, "Hours of sun")
+    figure.get_by_label("day", exact=True).fill("2031-03-05")
+    with DataFolder(reports / "bird") as data:
+        azimuth_deg, elevation_deg = sun_position(unix("2026-03-05T00:00Z") + 60 * np.arange(1440), *data.site())
+    hours = np.sum(elevation_deg > true_deg.clip(0)[azimuth_deg.astype(int)]) / 60
+    assert figure_after("here", readout(figure, "5 March")) == pytest.approx(hours, abs=0.15)
 
 
-def test_text_from_the_config_and_from_marks_stays_text(visit, markup):
-    page = visit("station")
-    assert (page.inner_text("h1"), page.title()) == (markup, f"{markup} (simulated)")
+def test_one_cell_still_shows_on_a_phone_and_is_turned_to_north(visit):
+    (drawn,) = plotted(chart(visit("bird", PHONE), "Its difference"), "data")
+    cells = np.array(drawn["z"], float)
+    assert cells.shape[0] <= 212 and cells.shape[1] <= PHONE and np.nanmax(cells) == pytest.approx(8, abs=0.2)
+    row = np.unravel_index(np.nanargmax(cells), cells.shape)[0]
+    assert drawn["y0"] + row * drawn["dy"] == pytest.approx(123.5 - NORTH_DEG, abs=1)
+
+
+def test_a_flights_charts_and_map_share_a_cursor_which_back_and_reload_keep(visit, flight, markup):
     page = visit("flight")
-    assert page.locator("td", has_text=markup).count() == 2
-    assert page.locator("img[src=x]").count() == 0
+    assert page.locator("td", has_text=markup).count() == 2 and page.locator("img[src=x]").count() == 0
+    with DataFolder(flight) as data:
+        true = data.bearings().at(np.array([unix("2026-06-22T08:06:00Z")]))
+    type_in(page.locator("#typed-time"), "8:06")
+    plan = chart(page, "north is up")
+    assert "leg 2" in (said := readout(plan, "08:06:00"))
+    assert figure_after("course", said) == pytest.approx(true.course_deg[0], abs=1)
+    assert [text.strip() for trace in plotted(plan, "data") for text in trace.get("text", ())] == ["1", "2", "M1"]
+    figure = chart(page, "Course and heading")
+    assert figure_after("heading", readout(figure, "08:06:00")) == pytest.approx(true.heading_deg[0], abs=3)
+
+    figure.get_by_label("Zoom in").press("Enter")
+    figure.get_by_label("Zoom in").press("Enter")
+    figure.locator(".plot").press("ArrowRight")
+    low_deg, high_deg = plotted(figure, "layout.yaxis.range")
+    assert 170 < low_deg < high_deg < 200  # rescaled to the one leg
+    zoomed, scrolled = plotted(figure, "layout.xaxis.range"), page.evaluate("scrollY")
+    page.reload()
+    assert "heading" in readout(figure, "08:06:01") and plotted(figure, "layout.xaxis.range") == zoomed
+    assert page.evaluate("scrollY") == pytest.approx(scrolled, abs=100)
+    assert plotted(chart(page, "Ground speed"), "layout.xaxis.range") == zoomed
+
+    page.get_by_role("link", name="2026-06-22 08:02:07").click()
+    assert "leg 1" in readout(chart(page, "north is up"), "08:02:07")
+    page.go_back()
+    page.wait_for_function("() => document.getElementById('typed-time').value.endsWith('08:06:01')")
 
 
-@pytest.mark.parametrize("name", ["station", "flight", "route"])
-def test_it_fits_a_phone(visit, name):
+def test_a_drag_zooms_and_a_pointer_reads(visit):
+    page = visit("flight")
+    figure = chart(page, "Altitude")  # of 430 s
+    box = figure.locator(".plot").bounding_box()
+    (left, y), (right, _) = ((box["x"] + spot(figure, share)["x"], box["y"] + 50) for share in (0.5, 0.75))
+    page.mouse.move(left, y)
+    assert figure_after(":35", readout(figure, "08:03:35")) == pytest.approx(300, abs=5)
+    page.mouse.down()
+    page.mouse.move(right, y, steps=3)
+    page.mouse.up()
+    page.wait_for_function("() => location.hash.includes('x.')")
+    assert [end[11:18] for end in plotted(figure, "layout.xaxis.range")] == ["08:03:3", "08:05:2"]
+
+
+def test_a_routes_slider_jumps_between_the_captures_that_have_pictures(visit):
+    page = visit("route")
+    page.locator("#slider").fill("1")
+    page.locator("#capture-notes", has_text="no images are kept").wait_for()
+    assert len(plotted(chart(page, "UV"), "data")[0]["y"]) >= 360
+    page.click("#later-picture")
+    assert page.inner_text("#capture-notes").startswith("capture 4")
+
+
+@pytest.mark.parametrize("name", ["station", "flight"])
+def test_every_chart_draws_and_fits_a_phone(visit, name, markup):
     page = visit(name, PHONE)
+    assert name == "flight" or (page.inner_text("h1"), page.title()) == (markup, f"{markup} (simulated)")
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    for title in page.locator("figure h3").all_inner_texts():
+        assert plotted(chart(page, title), "layout.width") <= PHONE
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE
-    assert page.evaluate(OVERLAPS) == []
-    sizes = (
-        "Math.min(...[...document.querySelectorAll('body *')].map(each => parseFloat(getComputedStyle(each).fontSize)))"
-    )
-    assert page.evaluate(sizes) >= 12

@@ -3,17 +3,16 @@ import json
 import re
 import shutil
 from contextlib import closing
-from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from recordings import record
-from written_skylines import JUNE_UTC_S, hills, noisy, write_skylines
+from written_skylines import hills, noisy, write_skylines
 
-from skyseam.services.report import page, viewer
-from skyseam.services.report.chart import SIDE, Axis, Chart
+from skyseam.services.report import page, rendering, viewer
+from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.store.catalogue import insert, open_for_writing
 
 NO_RECEIVERS = 'sim.faults=[{part="outside",kind="unplugged"},{part="inside",kind="unplugged"}]'
@@ -44,12 +43,12 @@ def test_a_station_names_each_gap_and_its_reason(report, station):
     assert "11 of 15 daylight slots stored (73.3%), with 2 gaps." in made.summary["notes"]
     assert "2026-06-21 08:15:00 2026-06-21 08:15:00 1 green: The green camera is not connected; uv:" in made.text
     assert "2026-06-21 08:50:00 2026-06-21 09:00:00 3 not recording (stopped)" in made.text
-    assert "Simulated: board, green, inside, outside, uv" in made.text
+    assert re.search(r"Simulated: board,.* green, inside, outside, uv", made.text)
     assert len(made.captures) == 11 and all(capture["picture"] for capture in made.captures)
 
 
 def test_sun_hours_need_true_north(report, station):
-    assert "Hours of sun" not in (text := report(station).text) and "relative azimuth" in text
+    assert "Hours of sun" not in (text := report(station).text) and "Azimuths are relative" in text
     assert "Hours of sun" in report(station, "--north-deg", 0).text
 
 
@@ -91,6 +90,15 @@ def test_a_flight_has_the_simulators_offset_wind_and_legs(report, flight):
         "Marks (1)",
     ):
         assert title in made.text
+
+
+def test_severe_glare_is_in_the_headline_and_in_its_legs_row(report, flight):
+    """At 08:00 in June the sun is in the east, which is to port on the way south."""
+    made = report(flight)
+    assert any(
+        re.match(r"Severe glare for port on leg 2: 2.* min in all, from 08:05", n) for n in made.summary["notes"]
+    )
+    assert re.search(r"Glare, port 1 2026-06-22 08:02:\d\d 08:03:\d\d .*?° none 2 .*?° severe, 100%", made.text)
 
 
 def test_a_flight_on_the_inside_receiver_alone_shows_where_that_failed(report, tmp_path):
@@ -177,7 +185,7 @@ def test_images_that_were_never_unwrapped_are_shown_as_they_are(report, station,
 @pytest.mark.parametrize("bytes_each", [2000, 3500, 12_000])
 def test_the_pictures_shrink_to_keep_the_page_within_its_size(report, station, monkeypatch, bytes_each):
     """A month of polar days leaves each capture the least of these."""
-    assert (page.MOST_BYTES - 5e6) / viewer.MOST_CAPTURES > 2000
+    assert (page.MOST_BYTES - 6e6) / viewer.MOST_CAPTURES >= 2000
     roomy = report(station)
     rest = len(roomy.source.encode()) - len(json.dumps(roomy.captures, separators=(",", ":")))
     monkeypatch.setattr(page, "MOST_BYTES", rest + 11 * bytes_each)
@@ -198,15 +206,17 @@ def test_wrong_paths_leave_nothing_behind(cli, station, tmp_path):
     assert not any(tmp_path.iterdir())
 
 
-@given(st.floats(-1e6, 1e6), st.floats(0, 1e9))
-def test_an_axis_has_a_few_distinct_ticks_within_it(low, span):
-    for axis in (Axis.around(low, low + span, np.nan), Axis.of_time(JUNE_UTC_S + low, JUNE_UTC_S + low + span)):
-        assert 1 <= len(axis.ticks) <= 7 and all(one != other for one, other in pairwise(axis.ticks.values()))
-        assert all(-1e-3 <= axis.share(tick) <= 1.001 for tick in axis.ticks)
+@given(st.integers(0, 99_999), st.integers(0, 99_999))
+def test_thinning_a_line_closes_no_gap_and_loses_no_spike(gap, spike):
+    x, y = np.arange(100_000.0), np.ones(100_000)
+    y[spike], y[gap] = 9, np.nan
+    (layer,) = Chart("", Axis(0, 1e5), Axis(0, 10)).line(x, y, "ink").plain(600)["layers"]
+    assert len(layer["x"]) <= 602 and np.nanmax(layer["y"]) == np.nanmax(y)
+    assert np.array(layer["x"])[np.isnan(layer["y"])].tolist() == [gap]
 
 
-def test_thinning_a_line_closes_no_gap():
-    x = np.linspace(0, 1, 100_000)
-    y = np.where(np.arange(len(x)) == 50_001, np.nan, x)
-    (layer,) = Chart("", Axis(0, 1, {}), Axis(0, 1, {})).line(x, y, "ink").layers
-    assert layer.path.count("M") == 2 and layer.path.startswith(f"M0 {SIDE} ") and len(layer.path) < 20_000
+def test_many_long_flights_are_thinned_to_fit(report, flight, monkeypatch):
+    whole = len(report(flight).source)
+    monkeypatch.setattr(rendering, "MOST_CHART_BYTES", 10_000)
+    monkeypatch.setattr(rendering, "LEAST_POINTS", 50)
+    assert len((made := report(flight)).source) < whole - 10_000 and "Long lines are thinned" in made.text

@@ -1,54 +1,12 @@
 "use strict";
+// The capture at the time cursor. viewer.py writes the entries.
 
-const byId = (id) => document.getElementById(id);
-const bytes = (base64) => Array.from(atob(base64 ?? ""), (character) => character.charCodeAt(0));
 const captures = JSON.parse(byId("captures").textContent);
 const slider = byId("slider");
-const canvases = document.querySelectorAll("#viewer canvas");
-
-// A level is 0 where the skyline is unknown, and runs from 1 at the mirror's lower rim to 255 at its upper one.
-function drawSkyline(capture) {
-  const levels = bytes(capture.skyline);
-  const doubts = bytes(capture.doubt);
-  let line = "", ground = "", doubt = "";
-  levels.forEach((level, column) => {
-    if (!level) return;
-    const x = ((column + 0.5) * 360) / levels.length;
-    const point = `${x} ${255 - level}`;
-    line += (levels[column - 1] ? "L" : "M") + point;
-    ground += (levels[column - 1] ? "L" : `M${x} 254L`) + point + (levels[column + 1] ? "" : "V254z");
-    if (doubts[column >> 3] & (128 >> column % 8)) doubt += `M${point}h0`;
-  });
-  for (const path of document.querySelectorAll("#viewer .skyline")) path.setAttribute("d", line);
-  byId("ground").setAttribute("d", ground);
-  byId("doubt").setAttribute("d", doubt);
-  byId("capture-rims").textContent = levels.length ? `from ${capture.rims[0]}° to ${capture.rims[1]}°` : "(none)";
-}
-
-function drawStrips(image) {
-  canvases.forEach((canvas, strip) => {
-    canvas.width = image?.width ?? 0;
-    canvas.height = (image?.height ?? 0) / canvases.length;
-    if (image) canvas.getContext("2d").drawImage(image, 0, -strip * canvas.height);
-  });
-}
-
-async function show(index) {
-  slider.value = index;
-  const capture = captures[slider.value];
-  const image = capture.picture ? new Image() : null;
-  if (image) {
-    image.src = `data:image/webp;base64,${capture.picture}`;
-    await image.decode();
-    if (capture !== captures[slider.value]) return; // the slider has moved on
-  }
-  const time = new Date(capture.utc * 1000).toISOString().slice(0, 19).replace("T", " ");
-  byId("capture-time").textContent = time;
-  byId("capture-notes").textContent = [`capture ${capture.id}`, ...capture.notes].join(" · ");
-  slider.setAttribute("aria-valuetext", time);
-  drawStrips(image);
-  drawSkyline(capture);
-}
+const strips = [...document.querySelectorAll("#viewer figure")].map((figure, at) => new ChartView(figure, `strip${at}`));
+const steps = captures.slice(1).map((each, at) => Math.abs(each.utc - captures[at].utc)).sort((a, b) => a - b);
+const reachS = Math.max(0.6 * (steps[(steps.length - 1) >> 1] ?? 60), 1);
+let shownIndex;
 
 // The index of the capture for which `distance` is least.
 function nearest(distance) {
@@ -56,17 +14,50 @@ function nearest(distance) {
   return distances.indexOf(Math.min(...distances));
 }
 
-slider.addEventListener("input", () => show(slider.valueAsNumber));
-byId("earlier").addEventListener("click", () => show(slider.valueAsNumber - 1));
-byId("later").addEventListener("click", () => show(slider.valueAsNumber + 1));
-for (const plot of document.querySelectorAll("[data-start]")) {
-  plot.addEventListener("click", (event) => {
-    const box = plot.getBoundingClientRect();
-    const [start, end] = [Number(plot.dataset.start), Number(plot.dataset.end)];
-    const utc = start + ((event.clientX - box.left) / box.width) * (end - start);
-    show(nearest((capture) => Math.abs(capture.utc - utc)));
-    byId("viewer").scrollIntoView();
+// With no cursor yet, one near the middle with nothing amiss. Captures may share a second, so their id is kept too.
+function indexAtCursor() {
+  const time = place.cursor("time"), [id] = place.numbers("capture");
+  if (time === undefined) return nearest((each, at) => Math.abs(at - captures.length / 2) + captures.length * each.notes.length);
+  return nearest((each) => Math.abs(each.utc - time) - 0.001 * (each.id === id));
+}
+
+// A level is 0 where the skyline is unknown, and runs from 1 at the lower rim to 255 at the upper one.
+function showStrips(capture) {
+  const rims = capture?.rims ?? [-20, 45], doubt = bytesOf(capture?.doubt);
+  const elevations = Array.from(bytesOf(capture?.skyline), (level) => (level ? rims[0] + ((level - 1) / 254) * (rims[1] - rims[0]) : null));
+  const doubts = elevations.map((_, column) => doubt[column >> 3] & (128 >> column % 8));
+  const source = capture?.picture && `data:image/webp;base64,${capture.picture}`;
+  strips.forEach((view, strip) => {
+    if (capture) view.figure.hidden = strip > 0 && !source;
+    view.show(panoramaSpec({ source, strip, strips: strips.length, rims, elevations: strip ? [] : elevations, doubts }));
   });
 }
-// Start near the middle, at a capture with nothing amiss.
-show(nearest((capture, index) => Math.abs(index - captures.length / 2) + captures.length * capture.notes.length));
+
+function showCapture() {
+  const index = indexAtCursor(), capture = captures[index], time = place.cursor("time");
+  const isThere = time === undefined || Math.abs(capture.utc - time) <= reachS;
+  const missing = `No capture at this time. The nearest is at ${timeOf(capture.utc)}.`;
+  slider.value = index;
+  slider.ariaValueText = timeOf(capture.utc);
+  byId("capture-time").textContent = timeOf(isThere ? capture.utc : time);
+  byId("capture-notes").textContent = isThere ? [`capture ${capture.id}`, ...capture.notes].join(" · ") : missing;
+  byId("capture-link").textContent = time === undefined ? "" : isThere ? `Capture ${capture.id}` : "No capture here";
+  if (shownIndex !== (shownIndex = isThere ? index : -1)) showStrips(isThere ? capture : null);
+}
+
+const pick = (capture, isStep) => capture && place.keep({ time: capture.utc, capture: capture.id }, isStep);
+
+function move(direction, isWanted = () => true) {
+  const index = slider.valueAsNumber, isBetween = shownIndex < 0 && (captures[index].utc - place.cursor("time")) * direction > 0;
+  const onward = direction > 0 ? captures.slice(index + !isBetween) : captures.slice(0, index + isBetween).reverse();
+  pick(onward.find(isWanted));
+}
+
+slider.addEventListener("input", () => pick(captures[slider.valueAsNumber], false));
+for (const [id, direction] of [["earlier", -1], ["later", 1]]) {
+  byId(id).addEventListener("click", () => move(direction));
+  byId(`${id}-picture`).addEventListener("click", () => move(direction, (each) => each.picture));
+  byId(`${id}-picture`).hidden = captures.every((each) => each.picture);
+}
+place.listeners.add(showCapture);
+showCapture();
