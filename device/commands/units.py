@@ -12,12 +12,6 @@ from skyseam.device.commands.common import NEW_FOLDER, Summary, command
 from skyseam.services.files import write_bytes
 
 USUAL_PROGRAM = "/opt/skyseam/bin/skyseam"
-DESTINATIONS = {
-    "skyseam.service": "/etc/systemd/system",
-    "skyseam-console.service": "/etc/systemd/system",
-    "50-skyseam.rules": "/etc/polkit-1/rules.d",
-    "skyseam.conf": "/etc/sysusers.d",
-}
 
 
 @command("skyseam units --out units/")
@@ -28,15 +22,17 @@ DESTINATIONS = {
     help="The skyseam command that the units start.  [default: this one]",
 )
 def units(out: Path, program: Path | None) -> Summary:
-    """Write the systemd units, the polkit rule and the daemon user's definition, and say where each belongs.
+    """Write the systemd units, with the rules, users and settings that they need, and say where each belongs.
 
     On a Raspberry Pi, `sudo make install` in a checkout does all of this for you.
     """
     start = _exec_word((program or Path(sysconfig.get_path("scripts")) / "skyseam").absolute())
-    for name in DESTINATIONS:
-        text = (files("skyseam.device") / "systemd" / name).read_text(encoding="utf-8")
+    sources = files("skyseam.device") / "systemd"
+    destinations = dict(line.split() for line in (sources / "files.txt").read_text(encoding="utf-8").splitlines())
+    for name in destinations:
+        text = (sources / name).read_text(encoding="utf-8")
         write_bytes(out / name, text.replace(USUAL_PROGRAM, start).encode())
-    return {"files": [{"file": out / name, "belongs_in": folder} for name, folder in DESTINATIONS.items()]}
+    return {"files": [{"file": out / name, "belongs_in": folder} for name, folder in destinations.items()]}
 
 
 def _exec_word(program: Path) -> str:
