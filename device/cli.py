@@ -36,6 +36,7 @@ SECTIONS = {
     "Any images and tracks": {
         "fuse": "Fuse an exposure bracket into log irradiance.",
         "skyline": "Find the sky in images.",
+        "encoder": "Fetch the scene encoder, for photos and trails.",
         "track": "List the valid fixes of a GPS log.",
         "align": "Align two receivers into course and heading.",
         "glare": "Foresee, recognise and plan around sun glare.",

@@ -10,20 +10,22 @@ from typing import Any
 import click
 
 from skyseam.base.errors import InputError
-from skyseam.device.commands.common import (
-    EXISTING,
-    EXISTING_FILE,
-    EXISTING_FOLDER,
-    NEW_FOLDER,
-    Summary,
-    command,
-    progress,
-)
+from skyseam.device.commands.common import EXISTING, EXISTING_FILE, NEW_FOLDER, Summary, command, progress
+from skyseam.device.commands.encoder import encoder_option as encoder_option
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Row, Workers, run_resumable
 from skyseam.services.files import list_images, refuse_same_stems, refuse_to_overwrite, write_rows
 from skyseam.services.optics import Calibration
-from skyseam.services.skyline import ENCODINGS, PROJECTIONS, Circle, Method, Projection, SkylineJob, make_method
+from skyseam.services.skyline import (
+    ENCODINGS,
+    PROJECTIONS,
+    Circle,
+    Method,
+    Projection,
+    SkylineJob,
+    make_method,
+    photo_method,
+)
 
 EXAMPLE = """\
 skyseam skyline photos/ --out masks/ --overlay --jobs 4
@@ -31,19 +33,20 @@ skyseam skyline roof.hdr --projection panorama --out masks/ --profile
 skyseam skyline ring.tif --projection mirror --method segmented --segments 13 --out masks/"""
 MOST_LISTED = 50  # summary.csv names them all
 
-encoder_option = click.option("--encoder", type=EXISTING_FOLDER, help="A folder from `skyseam encoder --out`.")
-
 
 def method_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
     """Passes `method`."""
 
-    @click.option("--method", default="default", help="default, segmented (the paper's) or a separator file.")
+    @click.option("--method", default="default", help="default, learnt, segmented (the paper's) or a separator file.")
     @click.option("--segments", type=int, help="Of the segmented method.  [default: 13]")
     @click.option("--lambda", "lambda_", type=float, help="Its deviations below the sky's mean.  [default: 3]")
+    @encoder_option
     @functools.wraps(function)
-    def gather(method: str, segments: int | None, lambda_: float | None, **arguments: Any) -> Summary:
+    def gather(
+        method: str, segments: int | None, lambda_: float | None, encoder: Path | None, **arguments: Any
+    ) -> Summary:
         try:
-            chosen = make_method(method, segments, lambda_)
+            chosen = make_method(method, segments, lambda_, encoder)
         except InputError as error:
             raise click.UsageError(str(error)) from error
         return function(method=chosen, **arguments)
@@ -81,10 +84,11 @@ def skyline(
     A doubtful image (night, fog) is flagged and still gets its mask. Run it again to carry on where it stopped.
     """
     projection = _projection(kind, elevations, circle, calibration)
-    # A cluster's workers have working folders of their own, so every path is absolute.
-    job = SkylineJob(out.absolute(), method, projection, struts=struts and struts.absolute(), **options)
     paths = list_images(path.absolute() for path in images)
     refuse_same_stems(paths)
+    method, notes = photo_method(method, click.get_current_context().params["encoder"])
+    # A cluster's workers have working folders of their own, so every path is absolute.
+    job = SkylineJob(out.absolute(), method, projection, struts=struts and struts.absolute(), **options)
     outputs = (output for path in paths for output in job.outputs(path).values())
     refuse_to_overwrite(outputs, filter(None, [*paths, job.struts]))
     counts, flags, flagged, failed = Counter(images=0, resumed=0), Counter[str](), list[Row](), list[str]()
@@ -98,12 +102,19 @@ def skyline(
                 continue
             counts.update(images=1, resumed=outcome.resumed)
             flags.update(row["flags"].split())
-            if row["flags"] and len(flagged) < MOST_LISTED:
+            if row["flags"] not in ("", "unchecked") and len(flagged) < MOST_LISTED:
                 flagged.append({"file": row["file"], "flags": row["flags"]})
             yield row
 
     write_rows(out / "summary.csv", ["file", "sky_share", "confident_share", "flags", "error"], rows())
-    return {**counts, "method": method.label, "flags": dict(flags), "flagged": flagged, "failed": failed}
+    return {
+        **counts,
+        "method": method.label,
+        "flags": dict(flags),
+        "flagged": flagged,
+        "notes": notes,
+        "failed": failed,
+    }
 
 
 def _projection(

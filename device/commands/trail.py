@@ -6,9 +6,11 @@ import click
 
 from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, EXISTING_FOLDER, NEW_FOLDER, Summary, command, progress
+from skyseam.device.commands.encoder import encoder_option
 from skyseam.device.commands.options import seed_option, worker_options
 from skyseam.services.batch import Workers
 from skyseam.services.files import Video, open_frames
+from skyseam.services.scene import encoder_if_any
 from skyseam.services.trail import METHODS, Settings, View, track_frames
 
 
@@ -30,6 +32,7 @@ from skyseam.services.trail import METHODS, Settings, View, track_frames
 @click.option("--depression-deg", type=float, default=View.depression_deg, help="The camera's tilt down.")
 @click.option("--height-m", type=float, help="The camera's height. Without it, aim 60% up the trail.")
 @click.option("--look-ahead-m", type=float, help=f"How far ahead to aim.  [default: {View.look_ahead_m}]")
+@encoder_option
 @seed_option
 @worker_options
 def trail(
@@ -43,6 +46,7 @@ def trail(
     depression_deg: float,
     height_m: float | None,
     look_ahead_m: float | None,
+    encoder: Path | None,
     seed: int,
     workers: Workers,
 ) -> Summary:
@@ -61,5 +65,8 @@ def trail(
         raise click.UsageError(str(error)) from error
     source = open_frames(frames)
     overlay = overlay or ("video" if isinstance(source, Video) else "pictures")
-    settings = Settings(out.resolve() if workers.scheduler else out, method, view, seed, stills, overlay, truth)
-    return track_frames(source, settings, workers, lambda outcomes: progress(outcomes, "frames", source.count))
+    weights, notes = encoder_if_any(encoder) if method == "default" else (None, [])
+    out = out.resolve() if workers.scheduler else out
+    settings = Settings(out, method, view, seed, stills, overlay, truth, weights)
+    summary = track_frames(source, settings, workers, lambda outcomes: progress(outcomes, "frames", source.count))
+    return summary | {"notes": summary["notes"] + notes}

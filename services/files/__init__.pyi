@@ -12,6 +12,7 @@ from .images import write_image as write_image
 from .kinds import CATALOGUE as CATALOGUE, RECORDED as RECORDED, is_data_folder as is_data_folder, is_image as is_image
 from .limits import MAX_FILE_BYTES as MAX_FILE_BYTES, MAX_IMAGE_PIXELS as MAX_IMAGE_PIXELS
 from .limits import check_file_size as check_file_size
+from .reduced import read_reduced as read_reduced
 from .tables import HeaderError as HeaderError, Table as Table, column_name as column_name, read_table as read_table
 from .text import encoding_of as encoding_of, open_text as open_text
 from .times import NO_HINTS as NO_HINTS, BadCell as BadCell, TimeHints as TimeHints, is_empty as is_empty

@@ -1,36 +1,41 @@
 """One image file to one row: its glare, and the features of its intensity histogram."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import JpegImagePlugin
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.batch import Row
-from skyseam.services.files import eight_bit, read_image, write_image
+from skyseam.services.files import eight_bit, read_reduced, write_image
 from skyseam.services.glare.features import IMAGE_FEATURES
 from skyseam.services.glare.recognise import BURNT, WORKING_SIDE, Sighting, find_glare
+from skyseam.services.scene import scene_model
 
-COLUMNS = ("glare", *IMAGE_FEATURES, "sea_share")
+COLUMNS = ("glare", *IMAGE_FEATURES, "sea_share", "checked")
 MIN_SIDE = 32
-_REDUCED = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
+PATCHES = 300
 
 
-def describe_frame(path: Path, overlays: Path | None = None) -> Row:
-    """The row of `COLUMNS`. With `overlays`, also a picture there of what was found."""
+def describe_frame(path: Path, overlays: Path | None = None, encoder: Path | None = None) -> Row:
+    """The row of `COLUMNS`. With `overlays`, also a picture there of what was found.
+
+    With no water, the grade and the features are None. With no `encoder`, all under the horizon is taken for water.
+    """
     image = read_frame(path)
-    sighting = find_glare(image)
+    sighting = find_glare(image, scene_model(encoder).look(image, PATCHES).water if encoder else None)
     if overlays:
         write_image(overlay_path(overlays, path), overlay(image, sighting))
+    if not sighting.sea.any():
+        return dict.fromkeys(COLUMNS) | {"sea_share": 0.0, "checked": True}
     return {
         "glare": sighting.grade,
         "glare_share": sighting.glare_share,
         "lost_share": sighting.lost_share,
         **histogram_features(image, sighting.sea),
         "sea_share": sighting.sea_share,
+        "checked": encoder is not None,
     }
 
 
@@ -40,24 +45,14 @@ def overlay_path(folder: Path, source: Path) -> Path:
 
 def read_frame(path: Path) -> Array:
     """8-bit colour, at the working size or less."""
-    image = read_image(path, _decoding_flags(path))
-    height, width = image.shape[:2]
+    image, (height, width) = read_reduced(path, WORKING_SIDE**2)
     scale = min(WORKING_SIDE / max(height, width), 1)
     size = round(width * scale), round(height * scale)
     if min(size) < MIN_SIDE:
         raise InputError(f"{path}: {width}x{height} pixels is too small or too narrow to show glare")
     if scale < 1:
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    return eight_bit(image)
-
-
-def _decoding_flags(path: Path) -> int:
-    """A large JPEG decodes several times faster at a fraction of its size."""
-    with suppress(SyntaxError, OSError), JpegImagePlugin.JpegImageFile(path) as header:
-        for factor, flags in _REDUCED.items():
-            if max(header.size) >= factor * WORKING_SIDE:
-                return flags
-    return cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    return eight_bit(image if image.ndim == 3 else cv2.merge([image] * 3))
 
 
 def histogram_features(image: Array, sea: Array) -> dict[str, float]:

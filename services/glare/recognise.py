@@ -1,4 +1,4 @@
-"""Glare as a picture shows it, with no training.
+"""Glare as a picture shows it, on what the scene says is water.
 
 Three things give glint away, and surf and bright sky have none of them: specks that reach the far water, an upright
 path that is brighter than the water beside it, and compact highlights that burn out.
@@ -25,6 +25,8 @@ PATH_EXCESS = 35
 BURNT = 245
 DOUBLED = 2 ** (1 / 2.2)  # twice the light, in gamma-encoded levels
 ANY_GLARE_SHARE, SEVERE_LOST_SHARE = 0.005, 0.3  # of the sea
+SURE_WATER_ODDS, LEAST_WATER_SHARE = 2.0, 0.01  # with less of the frame than this so surely water, there is none
+SHORE_PX = 15  # how far the scene may misplace the far edge of the water
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,9 @@ class Sighting:
         return "severe" if self.lost_share >= SEVERE_LOST_SHARE else "intermediate"
 
 
-def find_glare(image: Array) -> Sighting:
+def find_glare(image: Array, water_odds: Array | None = None) -> Sighting:
     """The sea and the glare on it, in an upright 8-bit colour image of at most the working size."""
+    sea, glare, lost = np.zeros((3, *image.shape[:2]), bool)
     rows, columns = (slice(round(MARGIN * side), side - round(MARGIN * side)) for side in image.shape[:2])
     inner = image[rows, columns]
     grey = cv2.cvtColor(inner, cv2.COLOR_BGR2GRAY)
@@ -64,19 +67,36 @@ def find_glare(image: Array) -> Sighting:
     # Slide each column up to its horizon, so that a row holds water at one distance however the camera rolled.
     horizon = horizon_rows(grey, pale)
     first = np.where(horizon >= 0, np.clip(np.rint(horizon + 3), 0, len(grey) - 1), 0).astype(int)
+    water = np.arange(len(grey))[:, None] >= first
+    if water_odds is not None:
+        odds = cv2.resize(water_odds, image.shape[1::-1])[rows, columns]
+        if np.mean(odds > SURE_WATER_ODDS) < LEAST_WATER_SHARE:
+            return Sighting(sea, glare, lost, 0.0)
+        water, first = _up_to_horizon(odds > 0, water)
+        strength *= water
     depth = len(grey) - first.min()
     strength, far_to_near, far_to_near_white = (
         _shift_columns(plane, first, depth) for plane in (strength, grey, white)
     )
     found = _specks(strength, far_to_near) | _glitter_path(far_to_near) | _clipped_patches(far_to_near_white)
 
-    sea, glare, lost = np.zeros((3, *image.shape[:2]), bool)
-    sea[rows, columns] = np.arange(len(grey))[:, None] >= first
+    sea[rows, columns] = water
     glare[rows, columns] = sea[rows, columns] & (_shift_columns(found.view(np.uint8), -first, len(grey)) > 0)
     smooth = cv2.blur(grey, (7, 7))
     clear_water = np.percentile(smooth[sea[rows, columns]][::7], 10)
     lost[rows, columns] = (smooth >= min(DOUBLED * clear_water, BURNT)) | (white >= BURNT)
     return Sighting(sea, glare, lost & glare, float(sea[rows, columns].mean()))
+
+
+def _up_to_horizon(water: Array, under_horizon: Array) -> tuple[Array, Array]:
+    """The water, and its first row in each column. The line gives the exact edge, if that is where the water ends."""
+    reach = np.ones((2 * SHORE_PX + 1, 1), np.uint8)
+    near_line = cv2.morphologyEx(under_horizon.view(np.uint8), cv2.MORPH_GRADIENT, reach) > 0
+    above, beside = water & ~under_horizon & ~near_line, water & under_horizon & near_line
+    if np.count_nonzero(beside) > np.count_nonzero(above):
+        gap = near_line & beside.any(axis=0)
+        return (water | gap) & under_horizon, under_horizon.argmax(axis=0)
+    return water, np.full(water.shape[1], water.any(axis=1).argmax())
 
 
 def _shift_columns(plane: Array, up_by: Array, height: int) -> Array:

@@ -13,3 +13,5 @@ from .separators import project as project, projected_levels as projected_levels
 from .thresholds import LEVELS as LEVELS, PAPER_LAMBDA as PAPER_LAMBDA, PAPER_SEGMENTS as PAPER_SEGMENTS, blend as blend
 from .thresholds import normal_approximation as normal_approximation, segment_histograms as segment_histograms
 from .view import View as View
+from .gaps import with_gaps as with_gaps
+from .profile import Profile as Profile, trace as trace

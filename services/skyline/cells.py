@@ -63,6 +63,12 @@ def erode(image: Array, side: int) -> Array:
     return ~dilate(~image, side) if image.dtype == bool else cv2.erode(image, np.ones((side, side), np.uint8))
 
 
+def resized_mask(mask: Array, shape: tuple[int, ...]) -> Array:
+    """With smooth edges."""
+    levels = cv2.resize(mask.view(np.uint8) * np.uint8(255), shape[::-1], interpolation=cv2.INTER_LINEAR)
+    return cv2.threshold(levels, 127, 1, cv2.THRESH_BINARY, levels)[1].view(bool)
+
+
 def seeded_regions(mask: Array, seeds: Array, connectivity: int = 8) -> Array:
     """The connected regions of a mask that contain a seed."""
     count, found = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)

@@ -42,6 +42,7 @@ class Cues:
     far_rows: slice | None  # the rows of pixels just above the horizon, where distant hills stand
     has_horizon: bool
     is_night: bool
+    odds: Array | None  # the scene's log odds of sky, if it was asked
 
 
 def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
@@ -89,6 +90,7 @@ def measure(view: View, cells: Cells, deg_per_px: float | None) -> Cues:
         far_rows=slice(int(np.clip(hills * height, 0, height - 1)), height) if has_horizon else None,
         is_night=trust < NIGHT_TRUST or (signal is not None and signal < NIGHT_SIGNAL),
         has_horizon=has_horizon,
+        odds=None if view.sky_odds is None else cells.mean(view.sky_odds),
     )
 
 

@@ -11,6 +11,7 @@ from skyseam.services.skyline.regions import open_sky
 from skyseam.services.skyline.view import View
 
 PHOTO_CELLS, PANORAMA_CELLS = 15_000, 12_000
+SEEN_CELLS = 22_000  # with the scene to go by, small cells do no harm
 OVERLAP = 1 / 16  # of a panorama, repeated at each end so that the seam has neighbours
 
 
@@ -20,10 +21,11 @@ def default_sky(view: View) -> Array:
         return view.valid
     whole = view if view.valid.all() else _without_struts(view)
     # The grid of cells starts from the scene's own darkest column, so that turning the rig changes nothing.
-    first = int(whole.uv.sum(axis=0, dtype=float).argmin()) if view.wraps else 0
+    first = whole.darkest_column if view.wraps else 0
     margin = round(OVERLAP * width) if view.wraps else 0
     columns = np.arange(first - margin, first + width + margin) % width
-    cells = Cells.over(height, len(columns), PANORAMA_CELLS if view.wraps else PHOTO_CELLS)
+    count = SEEN_CELLS if view.sky_odds is not None else PANORAMA_CELLS if view.wraps else PHOTO_CELLS
+    cells = Cells.over(height, len(columns), count)
     laid_out = whole.rearranged(lambda plane: cells.padded(plane.take(columns, axis=1)))
     cues = measure(laid_out, cells, 360 / width if view.wraps else None)
     sky, sure = open_sky(cues)

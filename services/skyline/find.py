@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 
 from skyseam.base.arrays import Array
+from skyseam.services import scene
 from skyseam.services.optics import Panorama
 from skyseam.services.skyline.flags import image_flags
+from skyseam.services.skyline.learnt import with_sky_odds
 from skyseam.services.skyline.method import Default, Method
 from skyseam.services.skyline.profile import Profile, trace
 from skyseam.services.skyline.view import View
@@ -40,6 +42,8 @@ def panorama_view(panorama: Panorama) -> View:
 def examine(view: View, method: Method, sun_is_up: bool = False) -> tuple[Array, Profile, tuple[str, ...]]:
     """The mask, the profile and the flags."""
     gives_way = method.needs_green and view.green is None
+    if isinstance(method, Default) and method.encoder and (view.is_photo or method.for_every_image):
+        view = with_sky_odds(view, scene.scene_model(method.encoder))
     mask = (Default() if gives_way else method).sky(view)
     profile = trace(view, mask)
     if flags := image_flags(view, mask, profile, sun_is_up):

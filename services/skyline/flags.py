@@ -24,7 +24,8 @@ def image_flags(view: View, sky: Array, profile: Profile, sun_is_up: bool) -> tu
     """The first flag that applies of capped, dark, saturated, no_sky, no_ground, fog and dew."""
     stride = max(round((sky.size / SAMPLES) ** 0.5), 1)
     valid, in_sky = view.valid[::stride, ::stride], erode(sky, 3)[::stride, ::stride]
-    if not valid.any():
+    is_checked = view.sky_odds is not None
+    if not valid.any() or (is_checked and not sky.any()):
         return ("no_sky",)
     uv, clipped = view.uv[::stride, ::stride], view.clipped[::stride, ::stride][valid]
     has_sky = in_sky.sum() > LEAST_SHARE * valid.sum()
@@ -32,10 +33,10 @@ def image_flags(view: View, sky: Array, profile: Profile, sun_is_up: bool) -> tu
         return ("capped",) if sun_is_up else ("dark",)
     if clipped.mean() > 0.8 or clipped[-len(clipped) // 4 :].mean() > 0.5:
         return ("saturated",)
-    if not has_sky:
+    if not has_sky and not is_checked:
         return ("no_sky",)
     edges = np.isfinite(profile.step)
-    if not edges.any():
+    if not edges.any() or not has_sky:
         return () if profile.at_least.any() else ("no_ground",)
     tint = uv * 0 if view.green is None else uv - view.green[::stride, ::stride]
     shading, colour = (quantile(plane[in_sky], 0.9) - quantile(plane[in_sky], 0.1) for plane in (uv, tint))

@@ -16,6 +16,7 @@ WIDE_GAP = 1.6  # usual in UV. Above the horizon, whatever then looks like sky i
 DARKER_PER_GAP, DARKER_IN_LEAVES, MOST_DARKER = 0.3, 0.45, 0.7
 MOST_GREENER, GREENER_PER_GAP = 0.14, 0.15
 MOST_HALFTONES, HALFTONES_IN_LEAVES = 0.2, 0.7
+HOLE_ODDS, HOLE_ODDS_IN_LEAVES = -1.0, -3.0  # the least of the scene's log odds, and how much less among leaves
 STRAIGHT, LEAFY = 0.7, 0.55
 
 
@@ -56,6 +57,8 @@ def find_holes(cues: Cues, sky: Array, departure: Departure) -> Array:
     halftones = cv2.blur(cells.mean((brighter > -0.9) & ~alike), (7, 7))
     porous = (halftones < MOST_HALFTONES + HALFTONES_IN_LEAVES * leafy) & (gap > LEAST_GAP)
     porous &= (cells.mean(alike) > 0) & ~cues.too_low
+    if cues.odds is not None:
+        porous &= cues.odds > HOLE_ODDS + HOLE_ODDS_IN_LEAVES * leafy
     if not cues.has_horizon:  # the lowest open sky stands in for it
         porous[int(quantile(np.nonzero(sky)[0], 0.995) + 0.02 * len(sky)) + 1 :] = False
     reached = seeded_regions(dilate(porous | sky, 2), sky) | ((gap > WIDE_GAP) & cues.has_horizon)

@@ -9,6 +9,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
+from skyseam.services import scene
 from skyseam.services.skyline import separators
 from skyseam.services.skyline.default import default_sky
 from skyseam.services.skyline.thresholds import PAPER_LAMBDA, PAPER_SEGMENTS, local_sky, to_levels
@@ -17,8 +18,15 @@ from skyseam.services.skyline.view import View
 
 @dataclass(frozen=True)
 class Default:
-    label = "default"
+    """The physical method. With an encoder, the scene's verdict on a photo takes the place of its guesses."""
+
+    encoder: Path | None = None
+    for_every_image: bool = False  # the instrument's own too
     needs_green = False
+
+    @property
+    def label(self) -> str:
+        return "learnt" if self.for_every_image else "default"
 
     def sky(self, view: View) -> Array:
         return default_sky(view)
@@ -67,14 +75,18 @@ class Trained:
 Method: TypeAlias = Default | Segmented | Trained
 
 
-def make_method(name: str | Path = "default", segments: int | None = None, lambda_: float | None = None) -> Method:
-    """`default`, `segmented` or the path of a separator. An option that is None keeps the paper's value."""
+def make_method(
+    name: str | Path = "default", segments: int | None = None, lambda_: float | None = None, encoder: Path | None = None
+) -> Method:
+    """`default`, `learnt`, `segmented` or the path of a separator. An option that is None keeps the paper's value."""
     if name == "segmented":
         return Segmented(PAPER_SEGMENTS if segments is None else segments, PAPER_LAMBDA if lambda_ is None else lambda_)
     if segments is not None or lambda_ is not None:
         raise InputError(f"segments and lambda belong to the method 'segmented', not to '{name}'")
     if name == "default":
         return Default()
+    if name == "learnt":
+        return Default(scene.find_encoder(encoder), for_every_image=True)
     if not (path := Path(name)).is_file():
-        raise InputError(f"the method '{name}' is not default, segmented or a separator file from `skyseam study`")
+        raise InputError(f"the method '{name}' is not default, learnt, segmented or a separator from `skyseam study`")
     return Trained(separators.load_separator(path), path.stem)

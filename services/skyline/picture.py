@@ -7,10 +7,13 @@ from skyseam.base.arrays import Array
 from skyseam.services.optics import Panorama
 from skyseam.services.skyline.cells import dilate, quantile
 from skyseam.services.skyline.find import CONFIDENT, Skyline
+from skyseam.services.skyline.learnt import picture_of
 from skyseam.services.skyline.thresholds import to_levels
+from skyseam.services.skyline.view import View
 
 # Blue, green, red. They stay apart for colour-blind readers.
 SKY_TINT = (1.0, 0.82, 0.6)
+PHOTO_TINT = (255, 0, 255)  # which no sky and few walls are
 LINE = (0, 130, 255)
 DOUBTFUL_LINE = (130, 235, 255)
 HIDDEN = (70, 0, 70)
@@ -27,10 +30,13 @@ def draw_mask(log: Array, sky: Array, valid: Array) -> Array:
     return picture
 
 
-def draw_outline(log: Array, sky: Array, valid: Array) -> Array:
-    """`draw_mask`, with a line wherever sky meets ground."""
-    picture = draw_mask(log, sky, valid)
-    picture[dilate(sky, 3) & ~sky & valid] = LINE
+def draw_outline(image: View, sky: Array) -> Array:
+    """The image in its own colours, with its sky tinted and outlined."""
+    picture = picture_of(image)
+    tinted = cv2.transform(picture, np.column_stack([0.65 * np.eye(3), 0.35 * np.array(PHOTO_TINT)]))
+    cv2.copyTo(tinted, sky.view(np.uint8), picture)
+    picture[~image.valid] = HIDDEN
+    picture[dilate(sky, 3) & ~sky & image.valid] = LINE
     return picture
 
 

@@ -9,12 +9,13 @@ import numpy as np
 from skyseam.base.arrays import Array, azimuth_deg, column_azimuths_deg
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics import Calibration, Unwrapper, sample, self_calibrate, within
+from skyseam.services.skyline.cells import resized_mask
 from skyseam.services.skyline.find import panorama_view
 from skyseam.services.skyline.photos import as_panorama, reduced, usual_elevations_deg
 from skyseam.services.skyline.view import View
 
 PROJECTIONS = ("flat", "panorama", "fisheye", "mirror")
-MOST_PIXELS = 1_200_000  # a larger image is searched at this size. Finer pixels show only the lens's own blur
+SEARCHED_PIXELS = 1_200_000  # a larger image is searched at this size. Finer pixels show only the lens's own blur
 SURROUND_CONTRAST = 0.3  # in log irradiance, between a fisheye's circle and the blank corners round it
 
 Circle = tuple[float, float, float]  # x, y and radius, in pixels
@@ -29,6 +30,13 @@ class Projection:
     circle: Circle | None = None  # of a fisheye's horizon
     calibration: Calibration | None = None  # of a mirror
 
+    def scaled(self, scale: float) -> "Projection":
+        """For the image at another size."""
+        if not self.circle:
+            return self
+        x, y, radius = self.circle
+        return replace(self, circle=((x + 0.5) * scale - 0.5, (y + 0.5) * scale - 0.5, radius * scale))
+
 
 @dataclass(frozen=True)
 class Upright:
@@ -40,21 +48,17 @@ class Upright:
 def upright(image: View, projection: Projection) -> Upright:
     if projection.kind == "mirror":
         return _mirror(image, projection.calibration)
-    small = reduced(image, MOST_PIXELS)
+    small = reduced(image, SEARCHED_PIXELS)
 
     def enlarge(mask: Array) -> Array:
-        return cv2.resize(mask.astype(np.uint8) * 255, image.uv.shape[::-1], interpolation=cv2.INTER_LINEAR) > 127
+        return resized_mask(mask, image.uv.shape)
 
     if projection.kind == "flat":
         return Upright(small, enlarge)
     if projection.kind == "panorama":
         elevations_deg = projection.elevations_deg or usual_elevations_deg(image)
         return Upright(as_panorama(small, projection.elevations_deg), enlarge, elevations_deg)
-    if projection.circle:
-        (x, y, radius), scale = projection.circle, small.uv.shape[1] / image.uv.shape[1]
-        circle = (x + 0.5) * scale - 0.5, (y + 0.5) * scale - 0.5, radius * scale
-    else:
-        circle = _image_circle(small)
+    circle = projection.scaled(small.uv.shape[1] / image.uv.shape[1]).circle or _image_circle(small)
     return Upright(_unrolled(small, circle), lambda mask: enlarge(_rolled(mask, circle, small.uv.shape)), (0.0, 90.0))
 
 
@@ -101,7 +105,8 @@ def _mirror(image: View, calibration: Calibration | None) -> Upright:
     unwrapper = Unwrapper(calibration if calibration and calibration.mirror else self_calibrate(uv, known=calibration))
     panorama = unwrapper(uv)
     # The bands of one file lie on one sensor, so green needs no registration.
-    green = None if image.green is None else unwrapper(Hdr(image.green, image.clipped)).uv
+    green, red = (None if band is None else unwrapper(Hdr(band, image.clipped)).uv for band in (image.green, image.red))
     valid = panorama.valid & (unwrapper.to_panorama(image.valid.astype(np.uint8) * 255) == 255)
     view = panorama_view(replace(panorama, green=green, valid=valid))
+    view = replace(view, red=red, is_developed=image.is_developed)
     return Upright(view, unwrapper.to_ring, (panorama.bottom_deg, panorama.top_deg))

@@ -19,10 +19,14 @@ BORDER_COST = 12.0  # for each cell of a border that nothing marks
 BORDER_STEP, BORDER_SALIENCE = 0.3, 2.5  # either one halves it
 LEAST_OPEN_SHARE, CANOPY_CONTRAST = 0.02, 1.5
 LAMP_LEVEL, LAMP_EDGE, LAMP_DENSITY = 0.2, 0.15, 0.05
+SEEN, SEEN_FAVOUR = 0.7, 0.3  # evidence for each unit of the scene's log odds, and to start with
+SURE_ODDS, MOST_ODDS, LEAST_SURE_SHARE = 2.0, 7.0, 0.002  # with a smaller share that is sure, there is no sky
 
 
 def open_sky(cues: Cues) -> tuple[Array, Array]:
     """The cells of open sky, and those of them that are in no doubt."""
+    if cues.odds is not None:
+        return _seen_sky(cues, cues.odds)
     entry, salience = path_costs.entry_costs(cues), path_costs.salience(cues)
     path, shade = path_costs.cheapest_path(cues, entry), path_costs.shade(entry, salience)
     placed = (
@@ -50,6 +54,29 @@ def open_sky(cues: Cues) -> tuple[Array, Array]:
         sky = seeded_regions(cut(evidence, borders), path < LONGEST_PATH, connectivity=4)
     gaps = _canopy_gaps(cues) if sky.mean() < LEAST_OPEN_SHARE and not cues.is_night else False
     return sky | gaps, (sky & (path < EASY_PATH)) | gaps
+
+
+def _seen_sky(cues: Cues, odds: Array) -> tuple[Array, Array]:
+    """The scene knows what things are, but only coarsely. Colour and outlines say where they end."""
+    sure = odds > SURE_ODDS
+    if sure.mean() < LEAST_SURE_SHARE:
+        return np.zeros_like(sure), np.zeros_like(sure)
+    level, tint = extrapolate([cues.cell_level, cues.cell_tint], sure)
+    brighter, bluer = cues.cell_level - level, cues.cell_tint - tint
+    entry, salience = path_costs.entry_costs(cues), path_costs.salience(cues)
+    path, shade = path_costs.cheapest_path(cues, entry), path_costs.shade(entry, salience)
+    evidence = (
+        SEEN * np.clip(odds, -MOST_ODDS, MOST_ODDS)
+        - HARD_TO_REACH * (1 - np.exp(-path / LONGEST_PATH))
+        - SHADED * (1 - np.exp(-shade / (3 * EASY_PATH)))
+        - DARKER * np.clip(-2 * brighter, 0, 1)
+        - UNLIKE_SKY * _colour_evidence(brighter, bluer, sure, (odds < -SURE_ODDS) & (odds > -MOST_ODDS))
+        - UNDER_HORIZON * cues.too_low
+    )
+    if cues.is_night:
+        evidence -= UNDER_LAMPS * _under_lamps(cues)
+    sky = cut(evidence + SEEN_FAVOUR, _borders(cues, salience))
+    return sky, sky & sure
 
 
 def _canopy_gaps(cues: Cues) -> Array:

@@ -29,6 +29,11 @@ class View:
         """False for the instrument's own kind of image: measured light, in one band or two."""
         return self.is_developed or self.red is not None
 
+    @property
+    def darkest_column(self) -> int:
+        """A place to start from that turns with the scene."""
+        return int(self.uv.sum(axis=0, dtype=float).argmin())
+
     def rearranged(self, change: Callable[[Array], Array]) -> "View":
         """With `change` applied to each plane, masks included."""
         planes: dict[str, Any] = {name: change(each) for name, each in vars(self).items() if np.ndim(each) == 2}

@@ -16,14 +16,18 @@ class Motion:
 
     def follow(self, image: Array, remembered: Array) -> Array:
         """Move a grid-sized map from the previous frame to this work image."""
+        return cv2.warpPerspective(remembered, self.step(image), (COLUMNS, ROWS))
+
+    def step(self, image: Array) -> Array:
+        """The homography of the grid from the previous frame to this work image; the identity if none is found."""
         grey = halve(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
         grey = halve(grey) if self._quick else grey
         previous, self._previous = self._previous, grey
         homography = None if previous is None else self._homography(previous, grey)
         if homography is None:
-            return remembered
+            return np.eye(3)
         to_grid = np.diag([ROWS / len(grey), ROWS / len(grey), 1])
-        return cv2.warpPerspective(remembered, to_grid @ homography @ np.linalg.inv(to_grid), (COLUMNS, ROWS))
+        return np.asarray(to_grid @ homography @ np.linalg.inv(to_grid))
 
     def _homography(self, previous: Array, current: Array) -> Array | None:
         most_corners, fitting = (25, cv2.RHO) if self._quick else (50, 0)

@@ -5,7 +5,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.services.trail import field, saliency
-from skyseam.services.trail.base import Tracker
+from skyseam.services.trail.base import SwarmTracker
 from skyseam.services.trail.grid import COLUMNS, to_grid, work_image
 from skyseam.services.trail.result import Branch, Trail
 
@@ -35,7 +35,7 @@ class HueSaturationModel:
             self.histogram += LEARNING_RATE * peak * (seen - self.histogram)
 
 
-class PaperTracker(Tracker):
+class PaperTracker(SwarmTracker):
     ant_pairs, margin_cells, quick_motion = 20, 10, False
 
     def reset(self) -> None:

@@ -23,23 +23,25 @@ from skyseam.services.files import (
     write_image,
     write_rows,
 )
-from skyseam.services.trail.base import Tracker
+from skyseam.services.trail.base import SwarmTracker, Tracker
+from skyseam.services.trail.learnt import LearntTracker
 from skyseam.services.trail.overlay import draw_overlay, overlay_video
 from skyseam.services.trail.paper import PaperTracker, SaliencyTracker
 from skyseam.services.trail.result import Trail, View
 from skyseam.services.trail.scoring import Score, list_truth, score
-from skyseam.services.trail.tracker import TrailTracker
+from skyseam.services.trail.tracker import UncheckedTracker
 
-METHODS: dict[str, type[Tracker]] = {
-    "default": TrailTracker,
+METHODS: dict[str, type[SwarmTracker]] = {
+    "default": UncheckedTracker,  # with no encoder
     "paper": PaperTracker,
     "saliency": SaliencyTracker,
 }
+LOOKS_PER_S = 5.0  # in a video. Images may be any time apart, so the scene sees each
 TABLE = "trail.csv"
 MASK, PICTURE, FILM = ".mask.png", ".overlay.jpg", ".overlay.mp4"
 COLUMNS = (
     *("frame", "name", "time_s", "found", "confidence", "steering_deg"),
-    *("branches", "left_steering_deg", "right_steering_deg", "centre_lines_px"),
+    *("branches", "left_steering_deg", "right_steering_deg", "centre_lines_px", "checked"),
 )
 SCORES = tuple(field.name for field in fields(Score))
 LINE_POINTS = 9
@@ -56,6 +58,7 @@ class Settings:
     stills: bool = False
     overlay: str = "none"  # or "pictures" or "video"
     truth: Path | None = None
+    encoder: Path | None = None  # for the default method
 
 
 @dataclass(frozen=True)
@@ -68,9 +71,13 @@ class _Task:
 
 
 class _Job:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, frames_per_look: int) -> None:
         self._settings = settings
-        self._tracker = METHODS[settings.method](settings.view, settings.seed)
+        self._tracker: Tracker = (
+            LearntTracker(settings.encoder, settings.view, frames_per_look)
+            if settings.encoder
+            else METHODS[settings.method](settings.view, settings.seed)
+        )
 
     def __call__(self, task: _Task) -> Tracked:
         settings, frame, image = self._settings, task.frame, task.frame.read()
@@ -80,7 +87,8 @@ class _Job:
         write_image(settings.out / f"{frame.stem}{MASK}", trail.mask(*size), (cv2.IMWRITE_PNG_BILEVEL, 1))
         if settings.overlay == "pictures":
             write_image(settings.out / f"{frame.stem}{PICTURE}", draw_overlay(image, trail))
-        row = _row(trail, size) | ({} if truth is None else asdict(score(trail, truth)))
+        row = _row(trail, size) | {"checked": settings.encoder is not None}
+        row |= {} if truth is None else asdict(score(trail, truth))
         return row, draw_overlay(image, trail) if settings.overlay == "video" else None
 
 
@@ -118,7 +126,8 @@ def track_frames(
         if not totals["frames"]:
             raise InputError(failed[0] if failed else f"{source.paths[0]}: no frame could be read")
 
-    outcomes = watch(run_batch(_Job(settings), tasks, workers))
+    frames_per_look = max(round(source.frames_per_s / LOOKS_PER_S), 1) if isinstance(source, Video) else 1
+    outcomes = watch(run_batch(_Job(settings, frames_per_look), tasks, workers))
     write_rows(settings.out / TABLE, COLUMNS + SCORES if truths else COLUMNS, rows(outcomes))
     if truths and not totals["scored"]:
         failed.append(f"{settings.truth}: no mask is named after a frame, as STEM.png or STEM{MASK}")

@@ -1,11 +1,12 @@
-"""The default tracker: the paper's swarm and field, fed better conspicuity, with the whole trail grown from them."""
+"""The physical tracker: the paper's swarm and field, fed better conspicuity, with the whole trail grown from them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.trail.base import Tracker
+from skyseam.services.trail.base import LEAST_CONFIDENCE, SwarmTracker
 from skyseam.services.trail.confidence import CERTAIN
 from skyseam.services.trail.conspicuity import USUAL_LOOK, as_strong_as_usual, trail_looks
 from skyseam.services.trail.cues import Cues, measure
@@ -18,17 +19,16 @@ REMEMBERED_LOOK = 0.5  # against 1 for the usual look
 PERSISTENCE_LOG_ODDS = 0.7  # for the last frame's verdict, so that a faint trail does not flicker
 LEAST_RIVAL_LOG_ODDS = 1.5  # a second try at finding a trail must not be a second chance of imagining one
 JUMP_LOG_ODDS, LEAST_OVERLAP = -4.0, 0.1
-LEAST_CONFIDENCE = 0.5
+UNCHECKED = 0.4  # what is left of the confidence
 
 
-class TrailTracker(Tracker):
+class TrailTracker(SwarmTracker):
     ant_pairs, margin_cells, quick_motion = 4, 3, True
 
     def reset(self) -> None:
         super().reset()
         self._look = USUAL_LOOK
         self._persistence = 0.0
-        self._far_end_x = 0.5
 
     def update(self, frame: Array) -> Trail:
         image = work_image(frame)
@@ -59,9 +59,10 @@ class TrailTracker(Tracker):
         jumped = bool(self.field[guess.cells].sum() < LEAST_OVERLAP * self.field.sum())
         return guess.log_odds + JUMP_LOG_ODDS if jumped else guess.log_odds
 
-    def _follow(self, branches: tuple[Branch, ...]) -> int:
-        """At a fork, keep to the branch that ends nearest to where the trail last did."""
-        far_ends_x = np.array([branch.centre_line[-1, 0] for branch in branches])
-        followed = int(np.abs(far_ends_x - self._far_end_x).argmin())
-        self._far_end_x = far_ends_x[followed]
-        return followed
+
+class UncheckedTracker(TrailTracker):
+    """What the commands and the daemon use with no encoder. It cannot tell a trail from a floor, and says so."""
+
+    def update(self, frame: Array) -> Trail:
+        trail = super().update(frame)
+        return replace(trail, confidence=UNCHECKED * (trail.confidence or 0))

@@ -93,7 +93,7 @@ def test_the_dependencies_are_what_the_code_imports():
     from_apt = {"picamera2", "RPi"}
     modules -= {"skyseam", *sys.stdlib_module_names, *from_apt}
     providers = packages_distributions()
-    assert {providers[module][0].lower() for module in modules} - optional == base
+    assert {providers[module][0].lower().replace("_", "-") for module in modules} - optional == base
 
 
 @pytest.fixture

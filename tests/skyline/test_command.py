@@ -68,7 +68,7 @@ def test_a_large_photo_gets_a_mask_and_a_profile_in_its_own_pixels(cli, tmp_path
     assert right_share(mask_in(tmp_path / "out", "big"), share > 0.5) > 0.999
     x_px, y_px = (column(tmp_path / "out/big.profile.csv", name) for name in ("x_px", "y_px"))
     assert y_px == pytest.approx(np.interp(x_px, np.arange(1600) + 0.5, share.sum(axis=0)), abs=1)
-    assert cv2.imread(str(tmp_path / "out/big.overlay.jpg")).shape == (1200, 1600, 3)
+    assert cv2.imread(str(tmp_path / "out/big.overlay.jpg")).shape == (948, 1264, 3)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +167,7 @@ def test_a_bad_file_stops_nothing_and_a_second_run_resumes(cli, tmp_path):
     out = tmp_path / "out"
     arguments = ("skyline", tmp_path / "in", "--out", out, "--profile")
     first = cli.json(*arguments, status=1)
-    assert first["flagged"] == [{"file": "c.png", "flags": "dark"}] and "b.png" in first["failed"][0]
+    assert first["flagged"] == [{"file": "c.png", "flags": "dark unchecked"}] and "b.png" in first["failed"][0]
     assert [bool(row["error"]) for row in table(out / "summary.csv")] == [False, True, False]
     assert right_share(mask_in(out, "c"), TRUTH) > 0.99 and not list(out.glob("b.*"))
 
@@ -192,7 +192,7 @@ def test_tiny_and_blank_images_get_a_mask_and_a_flag(cli, tmp_path, projection):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--method", "otsu"], "not default, segmented or"),
+        (["--method", "otsu"], "not default, learnt, segmented or"),
         (["--segments", 4], "belong to the method 'segmented'"),
         (["--circle", 1, 1, 5], "goes with --projection fisheye"),
         (["--projection", "panorama", "--elevations", 45, -20], "bottom and then the top"),

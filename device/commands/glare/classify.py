@@ -9,6 +9,7 @@ import click
 import numpy as np
 
 from skyseam.device.commands.common import EXISTING, NEW_FILE, NEW_FOLDER, Summary, command, progress
+from skyseam.device.commands.encoder import encoder_option
 from skyseam.device.commands.glare.options import model_option
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Outcome, Row, Workers, run_resumable
@@ -20,13 +21,20 @@ from skyseam.services.glare import GRADES
 @click.option("--out", type=NEW_FILE, required=True, help="A CSV with the glare and the features of each image.")
 @click.option("--overlays", type=NEW_FOLDER, help="A folder for STEM.glare.png, with the glare tinted.")
 @model_option
+@encoder_option
 @worker_options
 def classify(
-    images: tuple[Path, ...], out: Path, overlays: Path | None, model: Path | None, workers: Workers
+    images: tuple[Path, ...],
+    out: Path,
+    overlays: Path | None,
+    model: Path | None,
+    encoder: Path | None,
+    workers: Workers,
 ) -> Summary:
     """Recognise glare in pictures of the sea.
 
-    IMAGES are files or folders. A second run with the same --out skips the images that are done.
+    IMAGES are files or folders. One with no water gets no grade. A second run with the same --out skips the images
+    that are done.
     """
     from skyseam.services.files import list_images, refuse_same_stems, write_rows
     from skyseam.services.glare import COLUMNS, IMAGE_FEATURES, load_model
@@ -40,41 +48,50 @@ def classify(
             f"{model} needs more than an image. Use it with 'glare predict', or train with --task images"
         )
     names_differ = len({path.name for path in paths}) == len(paths)
-    counts: Counter[str] = Counter(dict.fromkeys((*GRADES, "resumed"), 0))
-    failed = []
+    counts: Counter[str] = Counter(dict.fromkeys((*GRADES, "no_water", "resumed"), 0))
+    failed, notes = [], list[str]()
 
     def rows() -> Iterator[Row]:
-        for outcome in describe_frames(paths, workers, out, overlays):
+        for outcome in describe_frames(paths, workers, out, overlays, encoder, notes):
             row = dict(outcome.result or {})
-            if row and trained:
+            if row.get("glare") and trained:
                 judged = trained.judge(
                     {name: np.array([row[name]]) for name in IMAGE_FEATURES}, np.array([row["glare"]])
                 )
                 row |= {name: values[0] for name, values in judged.items()}
             if row:
-                counts.update({str(row["glare"]): 1, "resumed": outcome.resumed})
+                counts.update({row["glare"] or "no_water": 1, "resumed": outcome.resumed})
             else:
                 failed.append(outcome.error)
             yield {"file": outcome.item.name if names_differ else str(outcome.item), **row}
 
     write_rows(out, ("file", *COLUMNS, *(("class", "confidence") if trained else ())), rows())
-    return {"images": len(paths), **counts, "failed": failed}
+    return {"images": len(paths), **counts, "notes": notes, "failed": failed}
 
 
 def describe_frames(
-    paths: Sequence[Path], workers: Workers, out: Path, overlays: Path | None = None
+    paths: Sequence[Path],
+    workers: Workers,
+    out: Path,
+    overlays: Path | None = None,
+    encoder: Path | None = None,
+    notes: list[str] | None = None,
 ) -> Iterator[Outcome[Path, Row]]:
-    """With a progress bar, and a journal beside `out` to resume from."""
+    """With a progress bar, and a journal beside `out` to resume from. `notes` is added to if there is no encoder."""
     from skyseam.services.glare import describe_frame, overlay_path
+    from skyseam.services.scene import encoder_if_any
 
+    weights, absence = encoder_if_any(encoder)
+    if notes is not None:
+        notes += absence
     # A cluster's workers have working folders of their own, so every path is absolute.
     folder = overlays.absolute() if overlays else None
     outcomes = run_resumable(
-        partial(describe_frame, overlays=folder),
+        partial(describe_frame, overlays=folder, encoder=weights),
         (path.absolute() for path in paths),
         workers,
         out.with_name(f".{out.name}.journal"),
-        "glare frames",
+        f"glare frames, checked {weights is not None}",
         partial(overlay_path, folder) if folder else None,
     )
     yield from progress(outcomes, "images", len(paths))

@@ -1,7 +1,9 @@
 """The work done beside each camera, so that only results cross to the daemon."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,11 +17,12 @@ from skyseam.drivers.protocols import Camera, Clock, Frame, SensorInfo
 from skyseam.services.hdr import Hdr, SensorCalibration, fuse_bracket
 
 if TYPE_CHECKING:
-    from skyseam.services.trail import Trail, TrailTracker, View
+    from skyseam.services.trail import Tracker, Trail, View
 
 HISTOGRAM_BINS = 16
 STALE_FRAME_S = 0.15
 MOST_DROPPED_FRAMES = 100
+FRAMES_PER_LOOK = 3  # or more, where the scene takes longer to answer
 
 
 @dataclass(frozen=True)
@@ -87,19 +90,21 @@ class SkyWorker(CameraWorker):
 
 
 class TrailWorker(CameraWorker):
-    def __init__(self, camera: Camera, clock: Clock, view: "View") -> None:
+    def __init__(self, camera: Camera, clock: Clock, view: "View", encoder: Path | None = None) -> None:
         super().__init__(camera, clock)
-        self._view = view
+        self._view, self._encoder = view, encoder
 
     def _forget(self) -> None:
-        self._tracker: TrailTracker | None = None
+        self._tracker: Tracker | None = None
         self.seen: tuple[Array, Trail] | None = None  # the last picture and its trail, for the live view
 
     def look(self) -> Steering:
         """Track the newest frame. Those that queued up behind the last one are dropped."""
-        from skyseam.services.trail import TrailTracker, develop, next_exposure_s
+        from skyseam.services.trail import LearntTracker, UncheckedTracker, develop, next_exposure_s
 
-        self._tracker = self._tracker or TrailTracker(self._view)
+        if self._tracker is None and self._encoder:
+            self._tracker = LearntTracker(self._encoder, self._view, FRAMES_PER_LOOK, ThreadPoolExecutor(1, "scene"))
+        self._tracker = self._tracker or UncheckedTracker(self._view)
         asked_s = self._clock.monotonic_s()
         for dropped in range(MOST_DROPPED_FRAMES):
             frame = self.camera.next_frame(frame_timeout_s(STALE_FRAME_S))
