@@ -54,7 +54,7 @@ def trace(view: View, sky: Array) -> Profile:
         confidence = np.where(has_edge, distinct, at_least * unlike * np.median(distinct[has_edge]))
         confidence *= unlit * _smoothness(top, view)
     if view.sky_odds is not None:
-        confidence = np.sqrt(confidence) * _agreement(view.sky_odds, top, ground.any(axis=0))
+        confidence = np.sqrt(confidence) * _agreement(view.sky_odds, top, np.asarray(ground.any(axis=0)))
     sharpness = step / np.maximum(np.ptp(uv[ABOVE - BELOW :], axis=0), 1e-6)
     return Profile(row, confidence, at_least, np.where(has_edge, step, np.nan), np.where(has_edge, sharpness, np.nan))
 
