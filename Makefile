@@ -26,7 +26,7 @@ soak: .venv/.base
 
 # As root. It builds Debian roots and boots them: see docs/hardware.md.
 appliance: .venv/.development
-	$(BIN)/pytest --verbose tests/appliance/check_container.py tests/appliance/check_machine.py
+	$(BIN)/pytest --verbose $(addprefix tests/appliance/check_,container.py upgrade.py machine.py)
 
 appliance-arm64: .venv/.development
 	$(BIN)/pytest --verbose tests/appliance/check_arm64.py

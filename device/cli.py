@@ -20,6 +20,7 @@ SECTIONS = {
         "watch": "Print the daemon's messages as they happen.",
         "link": "Send status, alerts and a copy of the data away from the unit.",
         "console": "Serve the diagnostic console.",
+        "web": "Serve the live page, for a phone.",
         "calibrate": "Calibrate the sensors, the mirror and north.",
         "config": "Write or check a config file.",
         "units": "Write the systemd units.",

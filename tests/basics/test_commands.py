@@ -91,6 +91,7 @@ def test_the_dependencies_are_what_the_code_imports():
             if isinstance(node, ast.Import | ast.ImportFrom):
                 modules |= {(getattr(node, "module", None) or each.name).split(".")[0] for each in node.names}
     from_apt = {"picamera2", "RPi"}
+    modules.add("plotly")  # for its script, which the pages load
     modules -= {"skyseam", *sys.stdlib_module_names, *from_apt}
     providers = packages_distributions()
     assert {providers[module][0].lower().replace("_", "-") for module in modules} - optional == base
