@@ -36,7 +36,8 @@ def paint(rays, is_sky=above_ridge, sun_deg=None):
         apart_deg = np.degrees(np.arccos(np.clip(rays @ rays_of(*sun_deg), -1, 1)))
         blue = blue + 600 * np.exp(-apart_deg[..., None] / 3)
     rng = np.random.default_rng(7)
-    ground = [72, 84, 52] + cv2.GaussianBlur(rng.normal(0, 45, sky.shape), (0, 0), 1.5)[..., None]
+    grain = cv2.GaussianBlur(rng.normal(0, 45, sky.shape), (0, 0), 1.5) * np.cos(np.radians(elevation_deg)) ** 0.5
+    ground = [72, 84, 52] + grain[..., None]
     return np.uint8(np.clip(np.where(sky[..., None], blue, ground), 0, 255)), sky
 
 

@@ -1,16 +1,13 @@
 """The median of the skylines since the view last changed, and whether its azimuths are true."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from skyseam.base.arrays import Array, column_azimuths_deg
+from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.base.text import iso_time
 from skyseam.services.horizon.changes import MOVED, Change, find_changes
-from skyseam.services.horizon.motion import filled
+from skyseam.services.horizon.result import Horizon
 from skyseam.services.horizon.series import Series, quantiles
 from skyseam.services.recording import DataFolder
 from skyseam.services.store import ALWAYS, ORIGINAL, Period
@@ -26,84 +23,6 @@ class NoHorizon(InputError):
     def __init__(self, folder: Path, why: str) -> None:
         super().__init__(f"{folder}: {why}")
         self.why = why
-
-
-@dataclass(frozen=True)
-class Horizon:
-    """The arrays have one value for each column, clockwise from azimuth 0."""
-
-    elevation_deg: Array  # the median; NaN where unknown, as behind a strut
-    low_deg: Array  # the 10th percentile
-    high_deg: Array  # the 90th
-    confidence: Array
-    at_least: Array
-    why_relative: str  # empty if azimuth 0 is true north
-    north_given: bool
-    site: tuple[float, float] | None
-    captures: int
-    first_utc_s: float
-    last_utc_s: float
-    simulated: bool
-    flagged: dict[str, int]
-    changes: list[Change]  # in the whole recording
-
-    @property
-    def azimuth_deg(self) -> Array:
-        return column_azimuths_deg(len(self.elevation_deg))
-
-    @property
-    def north(self) -> str:
-        return "relative" if self.why_relative else "true"
-
-    @property
-    def filled_deg(self) -> Array:
-        return filled(self.elevation_deg)
-
-    @property
-    def sky_view_factor(self) -> float:
-        """The share of an even sky's light that reaches a level surface."""
-        return float(np.mean(np.cos(np.radians(self.filled_deg.clip(0))) ** 2))
-
-    @property
-    def visible_sky_fraction(self) -> float:
-        """The share of the upper hemisphere's solid angle that is sky."""
-        return float(np.mean(1 - np.sin(np.radians(self.filled_deg.clip(0)))))
-
-    def notes(self) -> list[str]:
-        unknown_deg, cut_deg = (360 * mask.mean() for mask in (np.isnan(self.elevation_deg), self.at_least))
-        notes = {
-            "The cameras were simulated.": self.simulated,
-            f"Azimuths are relative, so there are no sun hours and no exports. {self.why_relative}.": self.why_relative,
-            "North is as given. That mends no tilt or mirrored view: check east against west.": self.north_given,
-            "No capture has a position, so there are no sun hours. Give --site.": not self.site,
-            f"{unknown_deg:.1f} deg of azimuth are unknown, and filled in with straight lines.": unknown_deg,
-            f"Over {cut_deg:.1f} deg of azimuth the skyline leaves the mirror. It is taken at the mirror's rim, "
-            "so the sky view and the sun hours are upper limits.": cut_deg,
-        }
-        return [note for note, applies in notes.items() if applies]
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "captures": self.captures,
-            "start": iso_time(self.first_utc_s, "seconds"),
-            "end": iso_time(self.last_utc_s, "seconds"),
-            "flagged": self.flagged,
-            "north": self.north,
-            "simulated": self.simulated,
-            "mean_elevation_deg": float(self.filled_deg.mean()),
-            "median_spread_deg": float(np.nanmedian(self.high_deg - self.low_deg)),
-            "sky_view_factor": self.sky_view_factor,
-            "visible_sky_fraction": self.visible_sky_fraction,
-            "changes": [
-                {
-                    "after": iso_time(change.after_utc_s, "seconds"),
-                    "by": iso_time(change.by_utc_s, "seconds"),
-                    "kind": change.kind,
-                    "change": change.words,
-                }
-                for change in self.changes
-            ],
-        }
 
 
 def find_horizon(
@@ -143,6 +62,7 @@ def find_horizon(
         simulated=bool(rows["simulated"].any()),
         flagged=series.flagged,
         changes=changes,
+        dome=None,
     )
 
 

@@ -1,46 +1,67 @@
 """A horizon as files: our own tables, and the forms that five other programs read."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.base.text import iso_time
 from skyseam.services.files import write_bytes, write_rows, write_table
-from skyseam.services.horizon.combine import Horizon
-from skyseam.services.horizon.sunshine import SunMonth
+from skyseam.services.horizon.canopy import gap_fractions
+from skyseam.services.horizon.panel import PanelLosses
+from skyseam.services.horizon.result import Horizon
+from skyseam.services.horizon.sunshine import SunFleck, SunMonth, sun_flecks
 
+OUTPUTS = (
+    *("horizon.csv", "changes.csv", "gap-fraction.csv", "sun-hours.csv", "sun-flecks.csv", "panel-losses.csv"),
+    *("pvgis.txt", "pvlib.csv", "pvsyst.csv", "nina.hrz", "stellarium/horizon.txt", "stellarium/landscape.ini"),
+)
 COMPASS = "0 is true north, 90 is east"
 PVSYST_STEP_DEG = 3  # as PVsyst itself thins finer profiles
 SAMPLES_IN_A_BIN = 60
 LANDSCAPE = """\
 [landscape]
-name = skyseam {day}
+name = skyseam {name}
 type = polygonal
 polygonal_horizon_list = horizon.txt
 polygonal_horizon_list_mode = azDeg_altDeg
 """
 
 
-def write_horizon(horizon: Horizon, months: list[SunMonth], out: Path, clamp: bool = True) -> list[Path]:
+def write_horizon(
+    horizon: Horizon, months: list[SunMonth], out: Path, clamp: bool = True, losses: PanelLosses | None = None
+) -> list[Path]:
     """Write every format. With relative azimuths only our own tables, since no other format can mark them."""
     profile = {
         name: getattr(horizon, name) for name in ("azimuth_deg", "elevation_deg", "low_deg", "high_deg", "confidence")
     }
     same = {"north": horizon.north, "simulated": horizon.simulated}
     columns = {name: values.round(3) for name, values in profile.items()} | {"at_least": horizon.at_least}
-    written = [out / "horizon.csv", out / "changes.csv"]
+    written = [out / "horizon.csv"]
     write_table(written[0], columns | {name: np.full(len(horizon.at_least), value) for name, value in same.items()})
-    write_rows(written[1], ["after", "by", "kind", "change"], horizon.summary()["changes"])
+
+    def table(name: str, header: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> None:
+        written.append(out / name)
+        write_rows(out / name, list(header), rows)
+
+    table("changes.csv", ["after", "by", "kind", "change"], horizon.summary()["changes"])
+    if horizon.dome:
+        table("gap-fraction.csv", (gaps := gap_fractions(horizon.dome))[0], gaps)
     if months:
-        written.append(out / "sun-hours.csv")
-        write_rows(written[-1], [field.name for field in fields(SunMonth)], map(asdict, months))
-    if not horizon.why_relative:
+        table("sun-hours.csv", (field.name for field in fields(SunMonth)), map(asdict, months))
+        table("sun-flecks.csv", (field.name for field in fields(SunFleck)), map(asdict, sun_flecks(horizon)))
+    if losses:
+        table("panel-losses.csv", losses.rows[0], losses.rows)
+    if not horizon.why_no_exports:
         for name, text in _Exports(horizon, clamp).files().items():
             written.append(out / name)
             write_bytes(out / name, text.encode())
+    for name in OUTPUTS:  # an earlier run's would pass for this horizon's
+        if out / name not in written:
+            (out / name).unlink(missing_ok=True)
     return written
 
 
@@ -62,7 +83,7 @@ class _Exports:
             "nina.hrz": self._header(COMPASS) + _points(closed_deg, self._bins(closed_deg).max(axis=1)),
             "stellarium/horizon.txt": self._header(COMPASS)
             + _points(centres_deg, self._bins(centres_deg).mean(axis=1)),
-            "stellarium/landscape.ini": LANDSCAPE.format(day=iso_time(self._horizon.last_utc_s)[:10]),
+            "stellarium/landscape.ini": LANDSCAPE.format(name=re.sub(r"[^\w .-]", "_", self._horizon.name)),
         }
 
     def _pvsyst(self) -> str:
@@ -83,13 +104,13 @@ class _Exports:
     def _header(self, convention: str) -> str:
         horizon = self._horizon
         lines = [
-            f"skyseam: the median of {horizon.captures} skylines up to {iso_time(horizon.last_utc_s, 'seconds')}",
+            f"skyseam: the horizon of {horizon.origin}",
             f"Azimuth and height in degrees. Azimuth {convention}",
             *(["Latitude {:.5f}, Longitude {:.5f}".format(*horizon.site)] if horizon.site else []),
             *(["Heights below 0 are given as 0"] if self._clamp else []),
             *horizon.notes(),
         ]
-        return "".join(f"# {line}\n" for line in lines)
+        return "".join(f"# {' '.join(line.split())}\n" for line in lines)
 
 
 def _points(azimuth_deg: Iterable[float], height_deg: Iterable[float], separator: str = " ") -> str:

@@ -9,10 +9,11 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.sun import sun_position
 from skyseam.base.units import DAY_S
-from skyseam.services.horizon.combine import Horizon
+from skyseam.services.horizon.result import Horizon
 
 YEAR = 2026  # any common year will do: the sun's paths repeat
 STEP_S = 120.0
+GOLDEN_RATIO = (5**0.5 - 1) / 2
 PATH_MONTHS = {6: "21 Jun", 5: "May, Jul", 4: "Apr, Aug", 3: "Mar, Sep", 2: "Feb, Oct", 1: "Jan, Nov", 12: "21 Dec"}
 
 
@@ -20,7 +21,7 @@ PATH_MONTHS = {6: "21 Jun", 5: "May, Jul", 4: "Apr, Aug", 3: "Mar, Sep", 2: "Feb
 class SunMonth:
     month: str
     sun_hours: float
-    uncertain_hours: float  # of those: over an azimuth that is unknown, or where the skyline leaves the mirror
+    uncertain_hours: float  # of those: in directions that were not seen
     open_sky_hours: float  # with a level horizon
 
 
@@ -48,27 +49,33 @@ class SunDays:
     open_sky_hours: Array
 
 
+@dataclass(frozen=True)
+class SunFleck:
+    """One unbroken spell of direct sun. Times are local mean solar."""
+
+    day: str
+    start: str
+    end: str
+    minutes: float
+
+
 def sun_hours(horizon: Horizon) -> list[SunMonth]:
     """Empty unless north and the site are known."""
-    if horizon.why_relative or not horizon.site:
+    if not (days := sun_days(horizon)):
         return []
-    months, doubtful = [], horizon.at_least | np.isnan(horizon.elevation_deg)
-    for month in range(1, 13):
-        days = calendar.monthrange(YEAR, month)[1]
-        _, elevation_deg, column, is_clear = _follow_sun(horizon, horizon.site, month, 1, days)
-        hours = (mask.sum() * STEP_S / 3600 for mask in (is_clear, is_clear & doubtful[column], elevation_deg > 0))
-        months.append(SunMonth(calendar.month_abbr[month], *(round(float(each), 1) for each in hours)))
-    return months
+    firsts = [datetime(YEAR, month, 1, tzinfo=UTC).timetuple().tm_yday - 1 for month in range(1, 13)]
+    sums = np.add.reduceat(np.column_stack([days.sun_hours, days.uncertain_hours, days.open_sky_hours]), firsts)
+    return [SunMonth(name, *hours) for name, hours in zip(calendar.month_abbr[1:], sums.round(1).tolist(), strict=True)]
 
 
 def sun_days(horizon: Horizon) -> SunDays | None:
     """None unless north and the site are known."""
     if horizon.why_relative or not horizon.site:
         return None
-    doubtful = horizon.at_least | np.isnan(horizon.elevation_deg)
-    _, elevation_deg, column, is_clear = _follow_sun(horizon, horizon.site, 1, 1, 365)
-    masks = is_clear, is_clear & doubtful[column], elevation_deg > 0
-    return SunDays(*(mask.reshape(365, -1).sum(axis=1) * STEP_S / 3600 for mask in masks))
+    azimuth_deg, elevation_deg = follow_sun(horizon.site, 1, 1, 365)
+    share, is_guess = horizon.sky_at(azimuth_deg, elevation_deg)
+    lit = share, share * is_guess, elevation_deg > 0
+    return SunDays(*(each.reshape(365, -1).sum(axis=1) * STEP_S / 3600 for each in lit))
 
 
 def sun_paths(horizon: Horizon) -> list[SunPath]:
@@ -77,19 +84,32 @@ def sun_paths(horizon: Horizon) -> list[SunPath]:
         return []
     paths = []
     for month, label in PATH_MONTHS.items():
-        azimuth_deg, elevation_deg, _, is_clear = _follow_sun(horizon, horizon.site, month, 21, 1)
+        azimuth_deg, elevation_deg = follow_sun(horizon.site, month, 21, 1)
+        is_clear = horizon.sky_at(azimuth_deg, elevation_deg)[0] > 0.5
         hidden = (elevation_deg < 0) | (abs(np.diff(azimuth_deg, prepend=azimuth_deg[0])) > 90)
         paths.append(SunPath(label, azimuth_deg, np.where(hidden, np.nan, elevation_deg), is_clear))
     return paths
 
 
-def _follow_sun(
-    horizon: Horizon, site: tuple[float, float], month: int, day: int, days: int
-) -> tuple[Array, Array, Array, Array]:
-    """Azimuth, elevation, the horizon's column and whether the sun's centre clears it, from local midnight on."""
+def sun_flecks(horizon: Horizon) -> list[SunFleck]:
+    """On the 21st of each month. Empty unless north and the site are known."""
+    if horizon.why_relative or not horizon.site:
+        return []
+    flecks = []
+    for month in range(1, 13):
+        is_clear = horizon.sky_at(*follow_sun(horizon.site, month, 21, 1, 60.0))[0] > 0.5
+        for ends in np.flatnonzero(np.diff(is_clear, prepend=False, append=False)).reshape(-1, 2).tolist():
+            start, end = (f"{minute // 60:02}:{minute % 60:02}" for minute in ends)
+            flecks.append(SunFleck(f"21 {calendar.month_abbr[month]}", start, end, ends[1] - ends[0]))
+    return flecks
+
+
+def follow_sun(
+    site: tuple[float, float], month: int, day: int, days: int, step_s: float = STEP_S
+) -> tuple[Array, Array]:
+    """Azimuth and elevation, from local mean midnight on."""
     midnight_s = datetime(YEAR, month, day, tzinfo=UTC).timestamp() - site[1] / 360 * DAY_S
-    # The phase drifts through a whole step, so that the days' rounding errors cancel.
-    utc_s = midnight_s + np.arange(0, days * DAY_S, STEP_S) + np.linspace(0, STEP_S, round(days * DAY_S / STEP_S))
-    azimuth_deg, elevation_deg = sun_position(utc_s, *site)
-    column = (azimuth_deg / 360 * len(horizon.at_least)).astype(int) % len(horizon.at_least)
-    return azimuth_deg, elevation_deg, column, elevation_deg > horizon.filled_deg.clip(0)[column]
+    steps = np.arange(round(days * DAY_S / step_s))
+    # Each day has another phase within the step, so that the days' rounding errors cancel.
+    phase = (0.5 + GOLDEN_RATIO * (steps * step_s // DAY_S)) % 1
+    return sun_position(midnight_s + (steps + phase) * step_s, *site)

@@ -18,3 +18,5 @@ from .similarity import Registration as Registration
 from .sphere import Sphere as Sphere, pose_matrix as pose_matrix, shot_area as shot_area, tagged_sphere as tagged_sphere
 from .struts import find_struts as find_struts
 from .unwrap import Unwrapper as Unwrapper
+from .north import MOST_LANDMARK_RESIDUAL_DEG as MOST_LANDMARK_RESIDUAL_DEG, fit_turn as fit_turn
+from .reproject import Geometry as Geometry, Reprojection as Reprojection

@@ -93,9 +93,7 @@ def fit_landmarks(landmarks: Array, mirror: Mirror, known: Attitude | None) -> N
     for hand in _both_handednesses(mirror):
         start = known if known and hand == mirror else Attitude()
         seen = direction(*hand.to_angles(x, y)) @ start.rig_to_world().T
-        turns_deg = azimuth_deg - angles_deg(seen)[0]
-        turn_deg = float(angles_deg(direction(turns_deg, 0.0).sum(axis=0))[0])
-        residual_deg = rms(wrap_deg(turns_deg - turn_deg)) if len(x) > 1 else None
+        turn_deg, residual_deg = fit_turn(seen, azimuth_deg)
         sigma_deg = float(max(np.degrees(1 / radii.min()), residual_deg or 0) / np.sqrt(max(len(x) - 1, 1)))
         turn = Attitude(turn_deg).rig_to_world()
         attitude = Attitude.of(turn @ start.rig_to_world(), sigma_deg)
@@ -104,6 +102,13 @@ def fit_landmarks(landmarks: Array, mirror: Mirror, known: Attitude | None) -> N
     if best.residual_deg is not None and best.residual_deg > MOST_LANDMARK_RESIDUAL_DEG:
         raise InputError(f"the landmarks disagree by {best.residual_deg:.0f} degrees. Check their pixels and azimuths")
     return best
+
+
+def fit_turn(seen: Array, azimuth_deg: Array) -> tuple[float, float | None]:
+    """The turn about the vertical that brings directions to their azimuths, and its residual if there are several."""
+    turns_deg = azimuth_deg - angles_deg(seen)[0]
+    turn_deg = float(angles_deg(direction(turns_deg, 0.0).sum(axis=0))[0])
+    return turn_deg, rms(wrap_deg(turns_deg - turn_deg)) if len(seen) > 1 else None
 
 
 def _both_handednesses(mirror: Mirror) -> tuple[Mirror, Mirror]:

@@ -182,7 +182,7 @@ def test_skylines_from_before_north_was_found_are_not_mixed_in(tmp_path):
 
 
 def test_what_gives_no_horizon_says_why(cli, tmp_path):
-    assert "not a data folder" in cli.error("horizon", tmp_path)
+    assert "no images here" in cli.error("horizon", tmp_path)
     assert "station mode" in cli.error("horizon", write_skylines(tmp_path / "a", [hills()], mode="route"))
     assert "flagged (1 dew)" in cli.error("horizon", write_skylines(tmp_path / "b", [hills()], flags=("dew",)))
     assert "unknown at every" in cli.error("horizon", write_skylines(tmp_path / "c", [np.full(360, np.nan)]))
