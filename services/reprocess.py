@@ -13,7 +13,17 @@ from skyseam.services.batch import Outcome, Workers, run_batch
 from skyseam.services.optics import Calibration, self_calibrate
 from skyseam.services.recording import DataFolder, PortableCapture, skyline_cells
 from skyseam.services.skyline import Method, find_skyline
-from skyseam.services.store import ALWAYS, EditionWriter, Extracted, Period, StoredCapture, encode_mask, store_file
+from skyseam.services.store import (
+    ALWAYS,
+    Description,
+    EditionWriter,
+    Extracted,
+    Period,
+    StoredCapture,
+    describe_png,
+    encode_mask,
+    store_file,
+)
 
 AT_ONCE = 32  # captures to a view of the catalogue, and to a transaction: a running daemon never waits long
 TRIES_AT_THE_MIRROR = 5
@@ -110,8 +120,9 @@ def _extract(edition: str, method: Method, task: Task) -> Extracted:
     skyline = find_skyline(unwrapper(uv, capture.image("green")), method, task.sun_is_up)
     image = Path(capture.files["uv"]["path"])
     path = f"editions/{edition}/{image.parent.name}/{image.name.removesuffix('uv.png')}mask.png"
-    mask = store_file(capture.folder, path, f"mask-{edition}", encode_mask(skyline.mask))
-    return Extracted(skyline_cells(skyline, method.label, unwrapper.calibration), mask)
+    kind, cells = f"mask-{edition}", skyline_cells(skyline, method.label, unwrapper.calibration)
+    png = describe_png(encode_mask(skyline.mask), Description(kind, calibration=cells.calibration, skyline=cells))
+    return Extracted(cells, store_file(capture.folder, path, kind, png))
 
 
 def _found_from_images(data: DataFolder, given: Calibration) -> Calibration:

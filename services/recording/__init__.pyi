@@ -1,2 +1,3 @@
 from .folder import DataFolder as DataFolder, skyline_cells as skyline_cells
 from .portable import PortableCapture as PortableCapture
+from .repair import repair_folder as repair_folder

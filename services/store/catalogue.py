@@ -1,6 +1,7 @@
 """Opening the catalogue."""
 
 import os
+import shlex
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -22,31 +23,87 @@ class NothingStored(InputError):
     """No daemon has recorded in this folder."""
 
 
+class CatalogueDamaged(InputError):
+    def __init__(self, folder: Path, cause: object) -> None:
+        super().__init__(f"{folder / CATALOGUE}: {cause}. {repair_remedy(folder)}")
+
+
+def repair_remedy(folder: Path) -> str:
+    return f"Run: skyseam repair {shlex.quote(str(folder))}"
+
+
 @contextmanager
 def reading(folder: Path) -> Iterator[sqlite3.Connection]:
     """One consistent view of the catalogue, even beside a running daemon or on a write-protected card."""
     path = folder / CATALOGUE
-    if not path.is_file():
-        raise NothingStored(f"{folder}: not a data folder (it has no {CATALOGUE})")
-    access = _access(path)
+    if not _size(path):  # SQLite would delete the write-ahead log of an empty one
+        if holds_recorded_files(folder):
+            raise CatalogueDamaged(folder, "empty" if path.exists() else "missing")
+        cause = "nothing is stored yet" if path.exists() else f"not a data folder (it has no {CATALOGUE})"
+        raise NothingStored(f"{folder}: {cause}")
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro{access}", uri=True)) as database:
-            if access == _NO_SHARED_INDEX:
-                database.execute("PRAGMA locking_mode = EXCLUSIVE")
-            database.row_factory = sqlite3.Row
-            database.execute("BEGIN")
-            if _supported_version(database, path) == 0:
+        with closing(open_for_reading(path)) as database:
+            if not stored_version(database):
                 raise NothingStored(f"{folder}: nothing is stored yet")
-            view_as_current(database)
             yield database
     except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            raise CatalogueDamaged(folder, f"cannot be read ({error})") from error
         raise InputError(f"{path}: cannot be read ({error})") from error
+
+
+def open_for_reading(path: Path) -> sqlite3.Connection:
+    """Any catalogue, seen as the current format."""
+    access = _access(path)
+    database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro{access}", uri=True)
+    try:
+        if access == _NO_SHARED_INDEX:
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        database.row_factory = sqlite3.Row
+        database.execute("BEGIN")
+        _supported_version(database, path)
+        view_as_current(database)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def holds_recorded_files(folder: Path) -> bool:
+    patterns = ("journal/[0-9]*.jsonl.gz", "nmea/[0-9]*Z-*.nmea", "captures/*/[0-9]*Z-*")
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether a failure is the catalogue's own, which trying again cannot mend."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def first_damage(database: sqlite3.Connection) -> str | None:
+    """Reads every page."""
+    try:
+        (verdict,) = database.execute("PRAGMA main.integrity_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        return str(error)
+    return None if verdict == "ok" else str(verdict).splitlines()[-1]
+
+
+def open_scratch(path: Path) -> sqlite3.Connection:
+    """A catalogue that is being built. It is fast, and worthless after a power cut until it has been synced."""
+    database = sqlite3.connect(path)
+    database.row_factory = sqlite3.Row
+    database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF")
+    upgrade(database)
+    return database
 
 
 def open_for_writing(folder: Path) -> sqlite3.Connection:
     """Each `with` block on the connection is a transaction that is on the disk when the block ends."""
     path = folder / CATALOGUE
-    path.touch()  # for the system's own words if it cannot be written
+    if not os.access(path, os.W_OK):
+        path.open("ab").close()  # for the system's own words if it cannot be written
     database = sqlite3.connect(path, timeout=30, check_same_thread=False)
     try:
         database.row_factory = sqlite3.Row
@@ -81,7 +138,7 @@ def _access(path: Path) -> str:
 
 
 def _size(path: Path) -> int:
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, NotADirectoryError):
         return path.stat().st_size
     return 0
 

@@ -51,6 +51,7 @@ def upgrade(database: sqlite3.Connection) -> None:
                 for statement in STEPS[version].split(";"):
                     database.execute(statement)
                 _add_message_fields(database)
+                create_message_tables(database)
                 database.execute(f"PRAGMA user_version = {version + 1}")
     create_message_tables(database)
 

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 from skyseam.base.messages import Capture, Message, Stored
 from skyseam.services.store.stored import StoredFile
 
+POWER_CUT, CRASH = "power cut or reset", "crashed or killed"  # how a run ended, if it could not say so itself
+
 
 @dataclass(frozen=True)
 class Stamp:

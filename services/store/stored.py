@@ -13,6 +13,8 @@ from skyseam.services.files import sync_folder, write_bytes
 from skyseam.services.store.catalogue import insert
 
 NMEA = "nmea-"  # then the receiver's role
+JOURNAL = "journal"
+GROWING = (NMEA, JOURNAL)  # the kinds of log
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,13 @@ def store_file(folder: Path, path: str, kind: str, data: bytes, details: Mapping
     return StoredFile(path, kind, len(data), hashlib.sha256(data).hexdigest(), details or {})
 
 
+def measured(folder: Path, path: str, kind: str, details: Mapping[str, Any] | None = None) -> StoredFile:
+    """A file as it now is."""
+    with (folder / path).open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+        return StoredFile(path, kind, file.tell(), digest.hexdigest(), details or {})
+
+
 def catalogue_file(database: sqlite3.Connection, file: StoredFile, capture: int | None = None) -> int:
     row = {**vars(file), "capture": capture, "details": json.dumps(file.details)}
     clause = "ON CONFLICT (path) DO UPDATE SET size = excluded.size, sha256 = excluded.sha256, deleted = 0 RETURNING id"
@@ -72,6 +81,6 @@ def damage(folder: Path, file: sqlite3.Row | Mapping[str, Any]) -> str | None:
         return "missing" if isinstance(error, FileNotFoundError) else f"unreadable ({error.strerror})"
     if left:
         return f"cut short by {left} bytes"
-    if digest.hexdigest() != file["sha256"] or (has_grown and not file["kind"].startswith(NMEA)):
+    if digest.hexdigest() != file["sha256"] or (has_grown and not file["kind"].startswith(GROWING)):
         return "does not match its checksum"
     return None

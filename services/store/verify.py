@@ -4,10 +4,13 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from skyseam.services.files import CATALOGUE
-from skyseam.services.store.catalogue import reading
+from skyseam.services.store.aside import waiting_catalogues
+from skyseam.services.store.catalogue import CatalogueDamaged, first_damage, reading, repair_remedy
+from skyseam.services.store.held import holds_records
+from skyseam.services.store.names import SUBFOLDERS, files_under, parse_name
+from skyseam.services.store.salvage import shapes
 from skyseam.services.store.stored import damage
-from skyseam.services.store.writer import SET_ASIDE
+from skyseam.services.store.unknown import every_recorded, is_offsite_copy, lost_files
 
 
 def count_files(folder: Path) -> int:
@@ -16,10 +19,41 @@ def count_files(folder: Path) -> int:
 
 
 def check_catalogue(folder: Path) -> list[str]:
+    """What `repair` would mend: damage, and records or files that the catalogue lacks."""
+    try:
+        with reading(folder) as database:
+            if fault := first_damage(database):
+                raise CatalogueDamaged(folder, f"damaged ({fault})")
+        faults = [f"{path}: set aside, and its records are not joined yet" for path in waiting_catalogues(folder)]
+        if not faults and not is_offsite_copy(folder):
+            faults = [f"{folder / path}: the catalogue does not know it" for path in lost_files(folder, every_recorded)]
+    except CatalogueDamaged as error:
+        return [str(error)]
+    if holds_records(folder):
+        faults.append(f"{folder}: the last run stopped with records that it could not store")
+    return [*faults[:-1], f"{faults[-1]}. {repair_remedy(folder)}"] if faults else []
+
+
+def needs_repair(folder: Path) -> bool:
+    """Also if files have been removed by hand, or if it is the link's copy, whose catalogue is not whole."""
+    if check_catalogue(folder) or is_offsite_copy(folder):
+        return True
+    present = set(files_under(folder, *SUBFOLDERS))
     with reading(folder) as database:
-        faults = [row[0] for row in database.execute("PRAGMA integrity_check(5)") if row[0] != "ok"]
-    earlier = [f"{path}: an earlier catalogue, damaged and set aside" for path in folder.glob(f"{SET_ASIDE}*.sqlite")]
-    return [f"{folder / CATALOGUE}: damaged ({fault})" for fault in faults] + earlier
+        return any(
+            (path in present) == deleted for path, deleted in database.execute("SELECT path, deleted FROM files")
+        )
+
+
+def count_rows(folder: Path) -> dict[str, int]:
+    with reading(folder) as database:
+        return {table: database.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in shapes()}
+
+
+def foreign_files(folder: Path) -> list[str]:
+    """Those among the recorded ones that skyseam did not write."""
+    recorded = files_under(folder, *SUBFOLDERS[:-1])
+    return [path for path in recorded if not parse_name(path) and not Path(path).name.startswith(".")]
 
 
 def check_files(folder: Path) -> Iterator[str | None]:

@@ -166,14 +166,14 @@ def test_an_exception_restarts_its_task_and_spares_the_rest(tmp_path, task):
         assert rows(tmp_path, f"SELECT max(utc_s) AS last FROM {table}")[0]["last"] > unix(START) + 1000
 
 
-def test_a_damaged_catalogue_is_kept_aside_and_recording_goes_on(tmp_path, cli):
+def test_a_damaged_catalogue_is_kept_aside_and_rebuilt_while_recording_goes_on(tmp_path, cli):
     record(tmp_path, START, 200)
-    images = sorted(tmp_path.glob("captures/*/*"))
     (tmp_path / "catalogue.sqlite").write_bytes(b"\xff" * 8192)
-    record(tmp_path, START, 200)
-    assert len(captures(tmp_path)) == 1
-    assert all(path.exists() for path in images)
-    assert "catalogue.damaged-1.sqlite" in cli.error("verify", tmp_path)
+    record(tmp_path, "2026-06-21T10:03:00Z", 200)
+    assert [len(each.bands) for each in captures(tmp_path)] == [2, 2]
+    assert (tmp_path / "catalogue.joined-1.sqlite").read_bytes() == b"\xff" * 8192
+    assert [(event["part"], event["open"]) for event in faults(tmp_path)] == [("repair", 0)]
+    cli("verify", tmp_path)
 
 
 def test_simulated_captures_are_kept_out_of_a_real_folder(tmp_path):

@@ -53,7 +53,7 @@ def test_files_that_the_catalogue_does_not_name_come_too(folders, tmp_path, cli)
     cli("collect", unit, "--out", copy := tmp_path / "second")
     assert len(list(copy.glob("captures/*/*-uv.png"))) == 4
     assert (copy / "calibration.npz").read_bytes() == b"north"
-    assert (copy / "catalogue.damaged-1.sqlite").exists()
+    assert (copy / "catalogue.joined-1.sqlite").exists()
 
 
 def test_the_copy_keeps_its_editions_and_the_images_that_the_unit_has_deleted(folders, cli):

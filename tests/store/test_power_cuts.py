@@ -4,16 +4,19 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from recordings import rows
 
 from skyseam.base.messages import Capture
 from skyseam.services.store.catalogue import open_for_writing
+from skyseam.services.store.codec import encode_mask
 from skyseam.services.store.lock import FolderInUse
+from skyseam.services.store.names import capture_stem
 from skyseam.services.store.records import NewCapture, Received, Run, Stamp
 from skyseam.services.store.stored import store_file
 from skyseam.services.store.verify import check_catalogue, check_files
-from skyseam.services.store.writer import StoreWriter, capture_stem
+from skyseam.services.store.writer import StoreWriter
 
 NOW = Stamp(5.0, 1.8e9, "gps")
 
@@ -60,7 +63,9 @@ def writer_of(folder, token, boot_id="boot"):
 
 def capture(folder, run, number):
     stem = capture_stem(run, number, NOW.utc_s + 86_400 * number)
-    files = [store_file(folder, f"{stem}-{band}.png", band, os.urandom(999)) for band in ("uv", "green")]
+    files = [
+        store_file(folder, f"{stem}-{band}.png", band, encode_mask(np.eye(number + 9))) for band in ("uv", "green")
+    ]
     return NewCapture(Capture(number, "slot", False, **vars(NOW)), files)
 
 
@@ -87,10 +92,12 @@ def test_whatever_was_reported_as_stored_outlasts_a_cut_at_any_step(tmp_path, mo
     writer.close()
 
     assert [*check_catalogue(after), *filter(None, check_files(after))] == []
-    assert len(rows(after, "SELECT * FROM captures")) == stored + 1
-    assert len(list(after.glob("captures/*/*"))) == 2 * (stored + 1)
+    query = "SELECT count(*) AS files FROM files JOIN captures ON capture = captures.id GROUP BY run, number"
+    files = [row["files"] for row in rows(after, query)]
+    assert files[:stored] == [2] * stored and files[stored:] in ([2], [1, 2], [2, 2])  # with the one under way
+    assert len(list(after.glob("captures/*/*"))) == sum(files)
     assert sum(path.read_bytes().count(b"$line") for path in after.glob("nmea/*")) >= stored
-    assert stored >= (cut_at - 5) // 9
+    assert stored >= (cut_at - 9) // 11
 
 
 def test_the_catalogue_syncs_every_commit(tmp_path):

@@ -6,29 +6,39 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import get_args
 
-from skyseam.base.errors import DeviceFault, SkyseamError, describe
+from skyseam.base.errors import DeviceFault, InputError, SkyseamError, describe
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.messages import StoreImages
 from skyseam.device.daemon.outputs.backlog import Backlog
+from skyseam.device.daemon.outputs.repairer import Repairer
 from skyseam.device.daemon.supervisor import Backoff, wait_for
 from skyseam.device.requests import Flush
 from skyseam.services.store import (
     DISK_ERRORS,
+    CatalogueChanged,
     FolderInUse,
+    Held,
     NewFile,
-    NmeaLogs,
     Record,
+    RunState,
     StoredFile,
     StoreWriter,
+    hold,
+    images_to_delete,
     is_damage,
     store_file,
+    store_held,
+    take_room,
+    waiting_catalogues,
 )
 
 GATHER_S = 0.7  # with the write itself, well within the 2 s of fixes that a power cut may cost
 SLOW_S = 5.0
 STUCK_S = 300.0
+LAST_TRY_S = 15.0  # at a stop, leaving time to put the records elsewhere
 REFUSAL_SHOWN_S = 3600.0
 CHECK_DISK = "Free some space, or check the disk and its cable. Recording resumes by itself"
 PASSING = (errno.ENOSPC, errno.EROFS, errno.EIO, errno.EDQUOT)
@@ -47,10 +57,16 @@ class Recorder:
             context.devices.disk,
         )
         self._started_s, self._refused_s = self._time.monotonic_s(), 0.0
-        self._backlog, self._logs = Backlog(), NmeaLogs(self._folder, context.run.token)
+        self._backlog, self._state = Backlog(), RunState.new(self._folder, context.run)
+        self._repairer = Repairer(context, self._join_rebuilt)
+        self._writing: list[Record] = []
+        self._failure: Exception | None = None
+        self.unstored: str | None = (
+            None  # after a stop at which the folder could not be written: what became of the rest
+        )
         self._writer: StoreWriter | None = None
         self._ending: str | None = None
-        self._suspect = self._images_fail = False
+        self._needs_repair = self._images_fail = False
         self._lock, self._has_news, self._retry = asyncio.Lock(), asyncio.Event(), asyncio.Event()
         for kind in get_args(Record):
             context.bus.subscribe(kind, self._add)
@@ -67,6 +83,7 @@ class Recorder:
                 raise
             self._report_failure(error)
         self._context.supervisor.start("recorder", self._keep_writing)
+        self._context.supervisor.start("repair", self._repairer.run)
 
     def _add(self, record: Record) -> None:
         self._backlog.add(record)
@@ -99,7 +116,7 @@ class Recorder:
                 raise DeviceFault(self._events.open["disk"].message)
             await self._make_room(self._writer, sum(len(image.data) for image in images))
             files = await self._disk.perform(partial(self._write_images, images))
-        except (OSError, sqlite3.DatabaseError) as error:
+        except (OSError, sqlite3.DatabaseError, InputError) as error:
             self._images_fail = True  # the catalogue may be working, which must not clear this
             self._report_failure(error)
             raise DeviceFault(describe(error)) from error
@@ -108,27 +125,72 @@ class Recorder:
 
     async def close(self, ending: str) -> None:
         self._ending = ending  # also for any write after this, by a request that was under way
-        await self.flush()
+        try:
+            async with asyncio.timeout(LAST_TRY_S):
+                is_stored = await self.flush()
+        except TimeoutError:
+            is_stored, self._failure = False, DeviceFault("the disk does not answer")
+        if not is_stored:
+            await self._hold_for_next_start(ending)
         await self.release()
 
     async def _flush(self) -> bool:
         async with self._lock:
             began_s = self._time.monotonic_s()
-            records: list[Record] = []
             try:
-                writer = self._writer or await self._open_writer()
-                self._has_news.clear()
-                records = self._backlog.take()
-                await self._disk.perform(partial(writer.write, records, self._time.stamp(), self._ending))
+                try:
+                    writer = await self._write()
+                except CatalogueChanged as change:
+                    self._events.note("daemon", change.cause)
+                    self._state.is_suspect |= change.needs_check
+                    await self.release()
+                    writer = await self._write()
             except Exception as error:
-                self._backlog.put_back(records)
-                self._suspect, self._images_fail = self._suspect or is_damage(error), False
+                self._state.is_suspect |= is_damage(error)
+                self._failure, self._images_fail = error, False
                 self._report_failure(error)
                 await self.release()
                 return False
             self._report(writer, self._time.monotonic_s() - began_s)
             self._retry.set()
+            if self._needs_repair:  # only now, when the journal knows this run
+                self._needs_repair = False
+                self._repairer.wanted.set()
             return True
+
+    async def _write(self) -> StoreWriter:
+        writer = self._writer or await self._open_writer()
+        self._has_news.clear()
+        self._writing = self._backlog.take()
+        try:
+            await self._disk.perform(partial(writer.write, self._writing, self._time.stamp(), self._ending))
+        finally:
+            self._backlog.put_back(self._writing)
+            self._writing = []
+        return writer
+
+    async def _join_rebuilt(self) -> list[Path]:
+        async def join() -> list[Path]:
+            async with self._lock:
+                try:
+                    return await self._disk.perform((self._writer or await self._open_writer()).join_rebuilt)
+                finally:
+                    await self.release()
+
+        return await asyncio.shield(join())
+
+    async def _hold_for_next_start(self, ending: str) -> None:
+        failure, context = self._failure or DeviceFault("unknown"), self._context
+        records, started = [*self._writing, *self._backlog.take()], self._time.stamp(self._started_s)
+        ending = f"{ending} while the disk was full or away"
+        held = Held(context.run, context.devices.simulated_cameras, started, self._time.stamp(), ending)
+        is_usable = not isinstance(failure, DeviceFault) and _errno(failure) != errno.EROFS
+        fate = f"{len(records)} records are lost"
+        if kept := await asyncio.to_thread(hold, self._folder, held, records, is_usable, self._backlog.dropped):
+            fate = f"What it held is in {kept[0]}, and is stored at the next start" + (
+                f"; {kept[1]} records are lost" if kept[1] else ""
+            )
+        self.unstored = f"stopped while {self._folder} could not be written ({describe(failure)}). {fate}"
 
     def _report_failure(self, error: Exception) -> None:
         if isinstance(error, DISK_ERRORS):
@@ -148,29 +210,28 @@ class Recorder:
             self._refused_s = self._time.monotonic_s()
         elif self._time.monotonic_s() - self._refused_s > REFUSAL_SHOWN_S:
             self._events.clear("catalogue")
-        if self._backlog.dropped:
-            self._events.note(
-                "disk", f"{self._backlog.dropped} of the oldest records were lost while the disk was away"
-            )
-            self._backlog.dropped = 0
+        self._report_loss(self._backlog.dropped)
+        self._backlog.dropped = 0
+
+    def _report_loss(self, count: int) -> None:
+        if count:
+            self._events.loss("records", f"{count} records were lost while the disk was full or away", "Check the disk")
 
     async def _open_writer(self) -> StoreWriter:
-        started = self._time.stamp(self._started_s)
-        opening = partial(
-            StoreWriter, self._folder, self._context.run, started, self._context.devices.simulated_cameras
-        )
-        try:
-            self._writer = writer = await self._disk.perform(partial(opening, self._suspect, self._logs))
-        except sqlite3.DatabaseError as error:
-            if self._suspect or not is_damage(error):
-                raise
-            self._suspect = True
-            return await self._open_writer()
-        self._suspect = False
+        folder, context, started = self._folder, self._context, self._time.stamp(self._started_s)
+
+        def open_writer() -> tuple[StoreWriter, bool]:
+            writer = StoreWriter(folder, context.run, started, context.devices.simulated_cameras, self._state)
+            take_room(folder)
+            return writer, bool(waiting_catalogues(folder))
+
+        self._report_loss(await self._disk.perform(partial(store_held, folder)))
+        writer, self._needs_repair = await self._disk.perform(open_writer)
+        self._writer = writer
         for note in writer.notes:
             self._events.note("daemon", note)
-        if writer.last_offset_s is not None:
-            self._time.inherit(writer.last_offset_s)
+        if writer.last_clock:
+            self._time.inherit(*writer.last_clock)
         if calibration := self._context.bus.latest(NewFile):  # the folder may by now be a new one
             self._add(calibration)
         return writer
@@ -187,7 +248,8 @@ class Recorder:
 
         short = await self._disk.perform(short_bytes)
         if short > 0 and self._storage.delete_oldest_images:
-            await self._disk.perform(partial(writer.delete_oldest_images, short + needed_bytes))
+            choose = partial(images_to_delete, self._folder, short + needed_bytes, self._storage.link_state)
+            await self._disk.perform(lambda: writer.delete_images(choose()))
             short = await self._disk.perform(short_bytes)
         if short > 0:
             remedy = "Skylines and bearings go on. Collect the data and free some space"

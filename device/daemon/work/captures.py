@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from msgspec import structs
+
 from skyseam.base.devices import BANDS
 from skyseam.base.errors import DeviceFault, describe
 from skyseam.base.messages import Bearing, Capture
@@ -29,6 +31,7 @@ from skyseam.services.store import (
     NewFile,
     StoredFile,
     capture_stem,
+    described,
     encode_log_image,
     encode_mask,
 )
@@ -80,12 +83,14 @@ class Capturer:
             panorama, skyline = await self._find_skyline(shots, notes)
             if images and skyline:
                 images.append(NewFile(f"{stem}-mask.png", f"mask-{ORIGINAL}", encode_mask(skyline.mask)))
-            files = await self._store(images, notes) if images else []
             cells = skyline_cells(skyline, self._method.label, self._optics.calibration) if skyline else None
             made = Capture(
                 number, request.cause, context.devices.simulated_cameras, lat, lon, "; ".join(notes), cameras, cells
             )
-            capture = context.publish(made, began_s)
+            stamped = structs.replace(made, **vars(context.time.stamp(began_s)))
+            images = [described(image, context.run, stamped) for image in images]
+            files = await self._store(images, notes) if images else []
+            capture = context.publish(structs.replace(made, note="; ".join(notes)), began_s)
             context.bus.publish(NewCapture(capture, files))
             if panorama and skyline:
                 context.bus.publish(View(capture, panorama, skyline, bearing.heading_deg if bearing else None))

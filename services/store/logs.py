@@ -1,12 +1,12 @@
-"""The receivers' bytes, appended as they arrive."""
+"""Files that grow: the receivers' bytes as they arrive, and the journal."""
 
 import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
 
-from skyseam.base.text import iso_time
 from skyseam.services.files import sync_folder
+from skyseam.services.store.names import time_in_name
 from skyseam.services.store.records import Received
 from skyseam.services.store.stored import NMEA, StoredFile, make_folder
 
@@ -19,31 +19,31 @@ class NmeaLogs:
     def __init__(self, folder: Path, token: str) -> None:
         self.uncatalogued: dict[str, tuple[StoredFile, float]] = {}  # by path, with the last arrival's time
         self._folder, self._token = folder, token
-        self._logs: dict[str, _Log] = {}
+        self._logs: dict[str, Log] = {}
 
     def append(self, received: Received, utc_s: float) -> None:
         """All of it is on the disk, or none."""
-        log = self._logs.get(received.role)
-        if log is None or not log.can_grow():
-            log = _Log(self._folder, received.role, f"{iso_time(utc_s, 'seconds').replace(':', '')}-{self._token}")
+        log, role = self._logs.get(received.role), received.role
+        if log is None or not log.can_grow(ROLL_OVER_BYTES):
+            log = Log(self._folder, "nmea", f"{time_in_name(utc_s)}-{self._token}", f"-{role}.nmea", NMEA + role)
         file = log.append(received.data)
-        self._logs[received.role] = log
+        self._logs[role] = log
         self.uncatalogued[file.path] = file, received.monotonic_s
 
 
-class _Log:
+class Log:
     """Each is a new file, so that a torn last line is never followed by more."""
 
-    def __init__(self, folder: Path, role: str, stem: str) -> None:
-        make_folder(folder / "nmea")
-        numbers = (path.name.partition("-")[0] for path in (folder / "nmea").glob(f"*-{role}.nmea"))
+    def __init__(self, folder: Path, subfolder: str, stem: str, suffix: str, kind: str) -> None:
+        make_folder(folder / subfolder)
+        numbers = (path.name.partition("-")[0] for path in (folder / subfolder).glob(f"*{suffix}"))
         number = 1 + max((int(each) for each in numbers if each.isdecimal()), default=0)
-        self._name, self._kind = f"nmea/{number:05}-{stem}-{role}.nmea", NMEA + role
+        self._name, self._kind = f"{subfolder}/{number:05}-{stem}{suffix}", kind
         self._path, self._digest, self._size = folder / self._name, hashlib.sha256(), 0
 
-    def can_grow(self) -> bool:
+    def can_grow(self, most_bytes: int) -> bool:
         """Not once it is full, or no longer as it was left."""
-        return self._size < ROLL_OVER_BYTES and self._path.exists() and self._path.stat().st_size == self._size
+        return self._size < most_bytes and self._path.exists() and self._path.stat().st_size == self._size
 
     def append(self, data: bytes) -> StoredFile:
         try:
