@@ -15,8 +15,7 @@ from skyseam.device.requests import GetRawFrames, GetRig, GetStatus, Rig
 from skyseam.device.web.jobs import Calibrate
 from skyseam.drivers.protocols import Frame
 from skyseam.services.calibrate import Cover, LiveSource, Sources, sight_sun, steps, stored_shots
-from skyseam.services.files import encode_image
-from skyseam.services.files.figures import encode_figure
+from skyseam.services.files import encode_figure, encode_image
 from skyseam.services.hdr.preview import preview
 from skyseam.services.optics import Calibration, find_sun, self_calibrate
 from skyseam.services.recording import DataFolder

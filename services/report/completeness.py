@@ -14,8 +14,16 @@ from skyseam.base.units import DAY_S
 from skyseam.services.report.blocks import Facts, Moment, Note, Section, Table, counted, when
 from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.report.parts import Part
-from skyseam.services.store import ALWAYS, STORED, SUN_TOO_LOW, Stretch, is_locked
-from skyseam.services.store.slots import UNDER_WAY_S, completeness, daylight_slots, undated_captures
+from skyseam.services.store import (
+    ALWAYS,
+    STORED,
+    SUN_TOO_LOW,
+    UNDER_WAY_S,
+    Stretch,
+    daylight_slots,
+    is_locked,
+    undated_captures,
+)
 
 
 def completeness_section(part: Part) -> Section:
@@ -24,13 +32,13 @@ def completeness_section(part: Part) -> Section:
     present_s = last_s - UNDER_WAY_S if is_recording else max(time.time(), last_s)
     is_unfinished = period.end_utc_s != ALWAYS.end_utc_s and period.end_utc_s > present_s
     if is_unfinished:  # slots that are still to come are not missing
-        recorded = completeness(part.folder.database)
+        recorded = part.folder.completeness()
         present_s = max([present_s, *(stretch.last_utc_s for stretch in recorded[-1:])])
         period = replace(period, end_utc_s=min(present_s, period.end_utc_s))
     undated = undated_captures(part.folder.database)
     asides = [Note(f"That leaves out {counted(undated, 'capture')} whose time was never confirmed.", True)]
     asides = asides if undated else []
-    if not (stretches := completeness(part.folder.database, period)):
+    if not (stretches := part.folder.completeness(period)):
         return Section("Completeness", [], [Note("The station has not reached its first slot."), *asides])
     slots = Counter[str]()
     for stretch in stretches:

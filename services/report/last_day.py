@@ -2,13 +2,13 @@
 
 from skyseam.base.units import DAY_S
 from skyseam.services.recording import DataFolder
-from skyseam.services.report.blocks import Section
+from skyseam.services.report.blocks import Note, when
 from skyseam.services.report.completeness import completeness_section
 from skyseam.services.report.health import health_charts
 from skyseam.services.report.parts import find_parts
 from skyseam.services.report.rendering import as_html
 from skyseam.services.report.route import route_section
-from skyseam.services.store import Period
+from skyseam.services.store import Period, is_locked
 
 
 def last_day_html(folder: DataFolder) -> str:
@@ -19,7 +19,10 @@ def last_day_html(folder: DataFolder) -> str:
     is_younger = min(run["utc_s"] for run in runs) > start_s
     parts = find_parts(folder, Period() if is_younger else Period(start_s))
     part = max(parts, key=lambda each: each.runs[-1]["id"])
-    if part.mode == "route":
-        return as_html([route_section(part)])
-    slots = completeness_section(part) if part.mode == "station" else Section("", [])
-    return as_html([Section("", [*slots.headlines, *slots.blocks, *health_charts(part)])])
+    ended = Note(f"Nothing has been recorded since {when(runs[-1]['last_utc_s'])}. These are the hours before.", True)
+    blocks: list[object] = [] if is_locked(folder.path) else [ended]
+    if part.mode == "station":
+        slots = completeness_section(part)
+        blocks += [*slots.headlines, *slots.blocks]
+    blocks += route_section(part).blocks if part.mode == "route" else health_charts(part)
+    return as_html(blocks)

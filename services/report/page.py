@@ -58,7 +58,7 @@ def write_report(
                 "start_utc_s": min(times_s),
                 "plotly": packed_plotly(),
             }
-            template = templates(sections).get_template("page.html")
+            template = templates([block for section in sections for block in section.blocks]).get_template("page.html")
             viewer.read_catalogue(MOST_BYTES - len(template.render(page).encode(errors="backslashreplace")))
         viewer.draw(workers, progress)
         if viewer.unreadable:

@@ -5,16 +5,15 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skyseam.services.report.assets import plotly_file
-from skyseam.services.report.blocks import Section
 from skyseam.services.report.chart import MOST_POINTS, Chart, pack
 
 MOST_CHART_BYTES = 7_000_000
 LEAST_POINTS = 500
 
 
-def templates(sections: list[Section]) -> Environment:
-    """For these sections, whose charts are thinned until they fit their share of the page."""
-    charts = [block for section in sections for block in section.blocks if isinstance(block, Chart)]
+def templates(blocks: list[object]) -> Environment:
+    """For these blocks, whose charts are thinned until they fit their share of the page."""
+    charts = [block for block in blocks if isinstance(block, Chart)]
     longest = max((len(layer.columns.get("x", ())) for chart in charts for layer in chart.layers), default=0)
     most_points = MOST_POINTS
     while True:
@@ -29,10 +28,10 @@ def templates(sections: list[Section]) -> Environment:
     return made
 
 
-def as_html(sections: list[Section]) -> str:
-    """Their blocks alone, for a page that has the styles and scripts."""
-    template = templates(sections).from_string('{% import "blocks.html" as draw %}{{ draw.Blocks(blocks) }}')
-    return template.render(blocks=[block for section in sections for block in section.blocks])
+def as_html(blocks: list[object]) -> str:
+    """For a page that has the styles and scripts."""
+    template = templates(blocks).from_string('{% import "blocks.html" as draw %}{{ draw.Blocks(blocks) }}')
+    return template.render(blocks=blocks)
 
 
 @cache

@@ -19,7 +19,7 @@ from skyseam.services.store.period import ALWAYS, Period
 
 STORED, SUN_TOO_LOW, UNEXPLAINED = "stored", "the sun is too low", "no reason recorded"
 WRONGLY_DARK, UNDATED = "skipped as dark, with the sun up", "the time was not known"
-EARLY_SHARE = 0.01  # of an interval: the clock's trimming can stamp a capture just before its mark
+EARLY_SHARE = 0.1  # of an interval: a corrected clock can restamp a capture to some seconds before its mark
 UNDER_WAY_S = 600.0  # a slot this near the start or end of a run may not have had its turn
 TWILIGHT_DEG = 0.2  # this near the threshold, the daemon's own choice between day and night stands
 SUN_STEP_S = 300.0

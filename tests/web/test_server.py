@@ -75,7 +75,7 @@ def test_the_address_sets_a_cookie_and_the_status_explains_a_dead_daemon(page):
     assert (status["running"], status["captures"], status["problems"][0]["message"]) == (False, 2, "not running")
     assert page.do("capture") == (503, "the daemon is not running")
     assert page.do("panorama")[1]["capture"]["time"].startswith("2026-06-21T10:05:00")
-    assert "2 of 2 daylight slots" in page.do("day")[1]
+    assert re.search("Nothing has been recorded since 2026-06-21 10:05.*2 of 2 daylight", page.do("day")[1], re.S)
 
 
 @pytest.mark.parametrize(

@@ -79,3 +79,13 @@ def test_the_panorama_has_its_skyline_drawn_where_the_true_one_is(tmp_path):
     orange = decoded(picture.jpeg) @ [-1, 0, 1]
     drawn_deg = picture.top_deg - (orange.argmax(axis=0) + 0.5) / len(orange) * (picture.top_deg - picture.bottom_deg)
     assert np.median(abs(drawn_deg - world.skyline_deg(orange.shape[1]))) < 1
+
+
+def test_the_forward_view_has_the_trail_drawn_on_it(tmp_path):
+    async def look(daemon, simulation):
+        await asyncio.sleep(1)
+        return await daemon.bus.ask(GetLiveFrame("forward"))
+
+    picture = decoded(play(tmp_path, START, look, "mode=route", "route.interval_s=60").whole)
+    ahead = picture[-40:, picture.shape[1] // 3 : -picture.shape[1] // 3]
+    assert np.median(ahead @ [1, 0, -1]) > 40  # tinted blue

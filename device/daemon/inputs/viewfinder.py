@@ -16,7 +16,7 @@ from skyseam.services.files import encode_image
 from skyseam.services.hdr import fuse_bracket
 from skyseam.services.optics import focus_score
 
-WHOLE_PX, WINDOW_PX = 760, 240  # the widest that each picture is
+WHOLE_PX, WINDOW_PX, OVERLAY_PX = 760, 240, 480  # the widest that each picture is
 CLIPPED_LEVEL = 15 / 16  # of the sensor's range
 BRIGHT_PERCENTILE, BRIGHT_LEVEL = 98, 0.85  # the automatic exposure lets the sun clip, but not the sky
 RED = (0, 0, 255)
@@ -35,11 +35,14 @@ def sky(
 
 def forward(worker: TrailWorker, sensor: SensorInfo, asked: GetLiveFrame) -> LiveFrame:
     """The tracker keeps charge of the exposure."""
-    from skyseam.services.trail.overlay import draw_overlay
+    from skyseam.services.trail import draw_overlay
 
     live = _live_frame(worker.camera.next_frame(frame_timeout_s(STALE_FRAME_S)), sensor, asked)
-    seen = getattr(worker, "seen", None)
-    return structs.replace(live, whole=_jpeg(draw_overlay(*seen))) if seen else live
+    if not worker.seen:
+        return live
+    picture, trail = worker.seen
+    scale = OVERLAY_PX / picture.shape[1]
+    return structs.replace(live, whole=_jpeg(draw_overlay(cv2.resize(picture, None, fx=scale, fy=scale), trail)))
 
 
 def raw_frames(worker: CameraWorker, sensor: SensorInfo, clock: Clock, asked: GetRawFrames) -> list[RawFrame]:

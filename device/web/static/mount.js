@@ -15,9 +15,9 @@ function tappedAt(event) {
 }
 
 // The unit takes a frame only when asked, so a view that nobody looks at costs it nothing.
-async function watchCamera(isWanted, request, show, words) {
+async function watchCamera(isWanted, request, show, words, frameMs = FRAME_MS) {
   while (isWanted()) {
-    const paced = pause(FRAME_MS);
+    const paced = pause(frameMs);
     try {
       show(await ask("frame", request()));
       words.textContent = "";

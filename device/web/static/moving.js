@@ -2,6 +2,7 @@
 // In flight and on a route: large figures, which go blank rather than stale.
 
 const FRESH_MS = 5000;
+const TRAIL_MS = 300; // each frame shown is one that the tracker does not get
 const MOST_REVISITS = 20;
 const heard = new Map(); // the newest message of each kind, and when it came
 const degrees = (value) => (value == null ? "–" : `${`${Math.round(value) % 360}`.padStart(3, 0)}°`);
@@ -18,9 +19,10 @@ function showFigures() {
     fact(`heading${within(row.heading_sigma_deg)}`, degrees(row.heading_deg), "bearing"),
     fact("ground speed", row.speed_mps == null ? "–" : `${row.speed_mps.toFixed(1)} m/s`),
     status?.route
-      ? fact("steer", steering == null ? "no trail" : `${Math.abs(steering).toFixed(0)}° ${steering < 0 ? "left" : "right"}`)
+      ? fact("steer", steering === undefined ? "–" : steering === null ? "no trail" : `${Math.abs(steering).toFixed(0)}° ${steering < 0 ? "left" : "right"}`)
       : fact("wind, from", wind),
     ...cameras.map((name) => fact(name.replace(" ", ", "), fresh(name).glare || "–", fresh(name).glare)),
+    ...(status?.mode === "flight" && !cameras.length ? [fact("glare, once the heading is sure", "–")] : []),
   );
 }
 
@@ -46,7 +48,7 @@ on("status", async ({ moves, route, cameras = {} }) => {
   isWatchingTrail = true;
   const show = ({ whole }) => Object.assign(byId("trail"), { src: jpeg(whole), hidden: false });
   const isWanted = () => isShown(byId("route")) && status.running;
-  await watchCamera(isWanted, () => ({ camera: "forward", x: 0.5, y: 0.5 }), show, byId("trail-words"));
+  await watchCamera(isWanted, () => ({ camera: "forward", x: 0.5, y: 0.5 }), show, byId("trail-words"), TRAIL_MS);
   [isWatchingTrail, byId("trail").hidden] = [false, true];
 });
 
