@@ -36,7 +36,7 @@ def live_rows(home: Path, size: tuple[int, int]) -> Iterator[Row]:
     (home / "config.toml").write_text(f"[sim]\nsize = {list(size)}\nstart = 2026-08-20T08:30:10Z\n")
     where = "--data", home / "data", "--config", home / "config.toml"
     with (
-        _started(home, "run", "--simulate", *where),
+        _started(home, "run", "--simulate", *where) as daemon,
         _started(home, "web", *where, "--listen", "127.0.0.1:0", "--json") as web,
     ):
         url = json.loads(web.stdout.readline())["url"]
@@ -55,12 +55,14 @@ def live_rows(home: Path, size: tuple[int, int]) -> Iterator[Row]:
                 break
             time.sleep(0.5)
         viewers = [client.open(f"{site}api/events") for _ in range(8)]
-        frames, began_s = 0, time.monotonic()
+        frames, began_s, used_s = 0, time.monotonic(), _cpu_s(daemon.pid) + _cpu_s(web.pid)
         while time.monotonic() - began_s < WATCH_S:
             frames += bool(do("frame", camera="uv", x=0.5, y=0.2))
         yield Row(
             f"live view, {size[0]}x{size[1]}", frames / (time.monotonic() - began_s), "frames/s", goal="5 or more"
         )
+        used_s = _cpu_s(daemon.pid) + _cpu_s(web.pid) - used_s
+        yield Row("its processor time for a frame, with the simulator's drawing of it", 1e3 * used_s / frames)
 
         client.open(urllib.request.Request(f"{site}plotly.js", headers={"Accept-Encoding": "gzip"})).read()
         for action in ("panorama", "day", "check", "settings"):
@@ -80,17 +82,30 @@ def report_rows(report: Path) -> Iterator[Row]:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-gpu", "--disable-quic"]
         )
-        times_s = []
+        times_s, cpu_s = [], []
         for _ in range(3):
             page = browser.new_context(offline=True).new_page()
+            session = page.context.new_cdp_session(page)
+            session.send("Performance.enable")
             began_s = time.monotonic()
             page.goto(f"{report.as_uri()}#time=1781517600", wait_until="commit")  # 15 June, 10:00
             page.wait_for_selector("output:has-text('10:00:00 stored')")
             page.wait_for_selector("#capture-time:has-text('10:00:00')", state="attached")
             times_s.append(time.monotonic() - began_s)
+            cpu_s += [
+                m["value"] for m in session.send("Performance.getMetrics")["metrics"] if m["name"] == "ProcessTime"
+            ]
             page.close()
     name = f"a month's report ({report.stat().st_size / 1e6:.1f} MB), from opening to a chart's answer and its capture"
     yield Row(name, min(times_s), "s", goal="under 2")
+    yield Row("the same, in the processor time of the page's process", min(cpu_s), "s", goal="under 2")
+
+
+def _cpu_s(pid: int) -> float:
+    """With its running children's."""
+    ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
+    children = " ".join(each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children")).split()
+    return ticks / os.sysconf("SC_CLK_TCK") + sum(_cpu_s(int(child)) for child in children)
 
 
 @contextmanager

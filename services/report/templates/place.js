@@ -2,7 +2,6 @@
 // The reader's place: cursors, zooms and open tables. It lives in the address, so Back and reload keep it.
 
 const byId = (id) => document.getElementById(id);
-const bytesOf = (base64) => Uint8Array.from(atob(base64 ?? ""), (character) => character.charCodeAt(0));
 const isoOf = (utc) => new Date(Math.round(utc * 1000)).toISOString().slice(0, 23).replace("T", " ");
 const timeOf = (utc) => isoOf(Math.round(utc)).slice(0, 19);
 const utcOf = (text) => Date.parse(`${text.includes(":") ? text.replace(" ", "T") : `${text}T00:00`}Z`) / 1000;
@@ -13,6 +12,12 @@ function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
+}
+
+function bytesOf(base64) {
+  const text = atob(base64 ?? ""), bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes;
 }
 
 function unpack(base64) {
