@@ -39,3 +39,14 @@ def estimate_black_level(samples: Sequence[Array], exposures_s: Sequence[float],
 
 def _by_exposure(samples: Sequence[Array], exposures_s: Sequence[float]) -> Array:
     return np.stack([samples[index].ravel() for index in np.argsort(exposures_s)])
+
+
+def has_tone_curve(samples: Sequence[Array], exposures_s: Sequence[float], white_level: float) -> bool:
+    """Whether contrast grows clearly slower than exposure, as it does under an editor's gamma."""
+    stack, seconds, powers = _by_exposure(samples, exposures_s).astype(float), np.sort(exposures_s), []
+    for shorter, longer, ratio in zip(stack, stack[1:], seconds[1:] / seconds[:-1], strict=False):
+        usable = longer < 0.8 * white_level
+        pair = np.stack([shorter[usable], longer[usable]])
+        if ratio > 1.3 and usable.sum() > 100 and pair.std(axis=1).all() and np.corrcoef(pair)[0, 1] > 0.95:
+            powers.append(np.log(pair[1].std() / pair[0].std()) / np.log(ratio))
+    return bool(powers) and float(np.median(powers)) < 0.75

@@ -24,6 +24,11 @@ class Response:
     log_exposure: Array  # what gives each level; 0 at level 128
     weights: Array  # how far each level is to be trusted
 
+    def light(self) -> Array:
+        """What gives each level. Those too dark to trust count as the darkest that is."""
+        darkest = self.log_exposure[(self.weights > 0).argmax(axis=0), np.arange(self.weights.shape[1])]
+        return np.asarray(np.exp(np.maximum(self.log_exposure, darkest)))
+
 
 def sample_pixels(frame: Array) -> Array:
     """An even grid of a frame's pixels, as (pixels, channels). These are all that a fit needs of it."""

@@ -102,7 +102,7 @@ def replace_frame(image):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda folder: (folder / "exposures.csv").unlink(), ["no exposures.csv"]),
+        (lambda folder: (folder / "exposures.csv").unlink(), ["no exposure time", "exposures.csv"]),
         (lambda folder: (folder / "03.png").unlink(), ["03.png", "does not exist"]),
         (lambda folder: (folder / "03.png").write_bytes(b"junk"), ["03.png", "not a readable image"]),
         (replace_frame(np.zeros((5, 6), np.uint16)), ["03.png", "6x5", "128x96"]),
