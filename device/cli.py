@@ -27,6 +27,7 @@ SECTIONS = {
     },
     "A data folder": {
         "verify": "Check every stored file against its checksum.",
+        "repair": "Rebuild a damaged or missing catalogue.",
         "collect": "Copy it with checksums, even while it is being recorded.",
         "export": "Write bearings, skylines, events and more as CSV.",
         "report": "Write one HTML page about a deployment or a flight.",

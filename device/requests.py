@@ -70,6 +70,13 @@ class PanoramaPicture(Struct, frozen=True):
     top_deg: float
 
 
+class Freed(Struct, frozen=True):
+    images: int
+    mb: float
+    until_utc_s: float | None  # of the newest capture among them
+    not_copied: int  # those with no checked copy off site
+
+
 class GetStatus(Request[Live], frozen=True):
     pass
 
@@ -121,6 +128,13 @@ class Flush(Request[bool], frozen=True):
     """Whether all that has been published is now on the disk."""
 
 
+class FreeSpace(Request[Freed], frozen=True):
+    """Delete images: first those with a checked copy off site, and the oldest first."""
+
+    wanted_mb: float
+    dry_run: bool = False
+
+
 class Mark(Request[None], frozen=True):
     text: str
 
@@ -148,6 +162,7 @@ Outside: TypeAlias = (
     | Restart
     | TakeCapture
     | Flush
+    | FreeSpace
     | Mark
     | Pause
     | SetTime

@@ -29,6 +29,12 @@ class Cli:
         return self(*arguments, status=status).stderr
 
 
+@pytest.fixture(scope="session", autouse=True)
+def state_folder(tmp_path_factory):
+    """A daemon that stops without its disk leaves its records here, and not in the user's home."""
+    os.environ["STATE_DIRECTORY"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def cli():
     return Cli()

@@ -5,7 +5,7 @@ import signal
 from functools import partial
 
 from skyseam.base.devices import BANDS, ROLES
-from skyseam.base.errors import InputError
+from skyseam.base.errors import InputError, SkyseamError
 from skyseam.device import control
 from skyseam.device.assembly import Assembly
 from skyseam.device.config.locate import SYSTEM_DATA
@@ -36,6 +36,9 @@ async def run_daemon(config: Config) -> str:
         supervisor.start("watchdog", partial(supervisor.feed_watchdog, notifier, notifier.watchdog_interval_s))
     notifier.ready()
     try:
-        return await daemon.finish()
+        ending = await daemon.finish()
+        if daemon.recorder.unstored:
+            raise SkyseamError(daemon.recorder.unstored)
+        return ending
     finally:
         notifier.stopping()
