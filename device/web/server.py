@@ -3,7 +3,9 @@
 import asyncio
 import gzip
 import hmac
+import io
 import logging
+import shutil
 import signal
 import socket
 import tempfile
@@ -230,4 +232,7 @@ def _assets() -> dict[str, Path]:
 
 @cache
 def _packed_plotly() -> bytes:
-    return gzip.compress(plotly_file().read_bytes(), 3)
+    packed = io.BytesIO()
+    with plotly_file().open("rb") as source, gzip.GzipFile(None, "wb", 3, packed, mtime=0) as packing:
+        shutil.copyfileobj(source, packing)  # without holding all of it
+    return packed.getvalue()
