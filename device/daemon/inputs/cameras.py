@@ -4,10 +4,11 @@ import asyncio
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import Generic
 
 from skyseam.base.devices import SensorInfo
-from skyseam.base.errors import DeviceFault, InputError, describe
+from skyseam.base.errors import DeviceFault, InputError, SkyseamError, describe
 from skyseam.base.messages import Steering
 from skyseam.device.config.schema import SkyCamera
 from skyseam.device.daemon.context import Context
@@ -25,6 +26,7 @@ CALL_S = 15.0
 FRAMES_A_STEP = 6  # at worst, with lag and resubmitted steps
 MOST_RAW_FRAMES = 4  # in one answer
 SLOT_MARGIN_S = 1.0
+NO_ENCODER = "Run `make install` again with a network"
 
 
 def cameras(context: Context) -> None:
@@ -35,7 +37,19 @@ def cameras(context: Context) -> None:
             from skyseam.services.trail import View
 
             view = View(settings.hfov_deg, settings.depression_deg, settings.height_m)
-            ForwardCameraPart(context, name, TrailWorker(camera, context.devices.clock, view))
+            encoder = None if name in context.devices.simulated else _scene_encoder(context)
+            ForwardCameraPart(context, name, TrailWorker(camera, context.devices.clock, view, encoder))
+
+
+def _scene_encoder(context: Context) -> Path | None:
+    """The daemon never downloads it."""
+    from skyseam.services.scene import find_encoder
+
+    try:
+        return find_encoder(download=False)
+    except SkyseamError as error:
+        context.events.hold("scene", f"steering is unchecked, as there is no scene encoder: {error}", NO_ENCODER)
+        return None
 
 
 class CameraPart(Generic[Worker]):
