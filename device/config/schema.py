@@ -183,6 +183,7 @@ class Flight(Section):
     flying_speed_mps: float | None = Field(default=None, ge=1, le=150)
     wind_from_deg: Azimuth | None = None
     wind_speed_mps: float | None = Field(default=None, ge=0, le=150)
+    wind_is_forecast: bool = False
     cloud_cover: float = Field(default=0, ge=0, le=1)
     glare_model: File | None = None
 
