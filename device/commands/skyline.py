@@ -15,11 +15,10 @@ from skyseam.device.commands.encoder import encoder_option as encoder_option
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Row, Workers, run_resumable
 from skyseam.services.files import list_images, refuse_same_stems, refuse_to_overwrite, write_rows
-from skyseam.services.optics import Calibration
+from skyseam.services.optics import Calibration, Circle
 from skyseam.services.skyline import (
     ENCODINGS,
     PROJECTIONS,
-    Circle,
     Method,
     Projection,
     SkylineJob,

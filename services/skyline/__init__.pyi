@@ -6,7 +6,7 @@ from .photo_sky import PhotoSky as PhotoSky, find_photo_sky as find_photo_sky, p
 from .photos import ENCODINGS as ENCODINGS, decode as decode, read_view as read_view, reduced as reduced
 from .photos import usual_elevations_deg as usual_elevations_deg
 from .picture import draw_skyline as draw_skyline
-from .projections import PROJECTIONS as PROJECTIONS, Circle as Circle, Projection as Projection, upright as upright
+from .projections import PROJECTIONS as PROJECTIONS, Projection as Projection, upright as upright
 from .separators import MAX_SEGMENTS as MAX_SEGMENTS, LinearSeparator as LinearSeparator
 from .separators import LocalSeparator as LocalSeparator, MaskSeparator as MaskSeparator, Scale as Scale
 from .separators import project as project, projected_levels as projected_levels, save_separator as save_separator

@@ -65,6 +65,8 @@ def erode(image: Array, side: int) -> Array:
 
 def resized_mask(mask: Array, shape: tuple[int, ...]) -> Array:
     """With smooth edges."""
+    if mask.shape == shape:
+        return mask.copy()
     levels = cv2.resize(mask.view(np.uint8) * np.uint8(255), shape[::-1], interpolation=cv2.INTER_LINEAR)
     return cv2.threshold(levels, 127, 1, cv2.THRESH_BINARY, levels)[1].view(bool)
 

@@ -1,10 +1,9 @@
 """The default method: measure cues, cut the open sky out of a coarse grid, then settle each pixel."""
 
-import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.skyline.cells import Cells, erode
+from skyseam.services.skyline.cells import Cells
 from skyseam.services.skyline.cues import measure
 from skyseam.services.skyline.pixels import sky_pixels
 from skyseam.services.skyline.regions import open_sky
@@ -19,7 +18,7 @@ def default_sky(view: View) -> Array:
     height, width = view.uv.shape
     if not view.valid.any():
         return view.valid
-    whole = view if view.valid.all() else _without_struts(view)
+    whole = view.filled()
     # The grid of cells starts from the scene's own darkest column, so that turning the rig changes nothing.
     first = whole.darkest_column if view.wraps else 0
     margin = round(OVERLAP * width) if view.wraps else 0
@@ -33,12 +32,3 @@ def default_sky(view: View) -> Array:
         return np.zeros_like(view.valid)
     found = sky_pixels(cues, sky, sure)[:height, margin : margin + width]
     return np.asarray(np.roll(found, first, axis=1) & view.valid)
-
-
-def _without_struts(view: View) -> View:
-    """Each hidden pixel takes the value of the nearest one in view, so that struts neither form nor break outlines."""
-    clear = erode(view.valid, 3)
-    clear = clear if clear.any() else view.valid
-    _, labels = cv2.distanceTransformWithLabels((~clear).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
-    nearest = np.flatnonzero(clear).take(labels.astype(np.intp) - 1)
-    return view.rearranged(lambda plane: plane.take(nearest))

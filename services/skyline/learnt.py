@@ -22,11 +22,11 @@ METERED_SHARE, METERED_LIGHT = 0.9, 0.7
 def with_sky_odds(view: View, model: "SceneModel") -> View:
     """A panorama is shown from its own darkest column, so that turning it changes nothing."""
     height, width = view.uv.shape
-    first = view.darkest_column if view.wraps else 0
-    rows = height
+    whole, rows = view.filled(), height
+    first = whole.darkest_column if view.wraps else 0
     if view.horizon_row is not None:
         rows = int(np.clip(view.horizon_row - LOWEST_SKY_DEG * width / 360, 1, height))
-    seen = model.look(np.roll(picture_of(view)[:rows], -first, axis=1), PATCHES).sky
+    seen = model.look(np.roll(picture_of(whole)[:rows], -first, axis=1), PATCHES).sky
     odds = np.full((height, width), SURELY_NOT, np.float32)
     odds[:rows] = np.roll(cv2.resize(seen, (width, rows), interpolation=cv2.INTER_LINEAR), first, axis=1)
     return replace(view, sky_odds=odds)

@@ -1,24 +1,35 @@
 """Each kind of image as an upright view, and the way back from that view's mask to the image."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from skyseam.base.arrays import Array, azimuth_deg, column_azimuths_deg
+from skyseam.base.arrays import Array, column_azimuths_deg
 from skyseam.services.hdr import Hdr
-from skyseam.services.optics import Calibration, Unwrapper, sample, self_calibrate, within
+from skyseam.services.optics import (
+    Calibration,
+    Circle,
+    Fisheye,
+    Unwrapper,
+    find_circle,
+    full_frame_circle,
+    sample,
+    self_calibrate,
+    within,
+)
 from skyseam.services.skyline.cells import resized_mask
 from skyseam.services.skyline.find import panorama_view
+from skyseam.services.skyline.learnt import picture_of
 from skyseam.services.skyline.photos import as_panorama, reduced, usual_elevations_deg
 from skyseam.services.skyline.view import View
 
 PROJECTIONS = ("flat", "panorama", "fisheye", "mirror")
 SEARCHED_PIXELS = 1_200_000  # a larger image is searched at this size. Finer pixels show only the lens's own blur
-SURROUND_CONTRAST = 0.3  # in log irradiance, between a fisheye's circle and the blank corners round it
-
-Circle = tuple[float, float, float]  # x, y and radius, in pixels
+MOST_UNROLLED_ROWS = 450
+SQUARE = 1.1  # up to this ratio of its sides
 
 
 @dataclass(frozen=True)
@@ -29,20 +40,22 @@ class Projection:
     elevations_deg: tuple[float, float] | None = None  # of a panorama's bottom and top
     circle: Circle | None = None  # of a fisheye's horizon
     calibration: Calibration | None = None  # of a mirror
+    span_deg: float = 360.0  # of a panorama
 
     def scaled(self, scale: float) -> "Projection":
         """For the image at another size."""
         if not self.circle:
             return self
         x, y, radius = self.circle
-        return replace(self, circle=((x + 0.5) * scale - 0.5, (y + 0.5) * scale - 0.5, radius * scale))
+        return replace(self, circle=((x + 0.5) * scale - 0.5, (y + 0.5) * scale - 0.5, max(radius * scale, 1)))
 
 
 @dataclass(frozen=True)
 class Upright:
     view: View
     to_image: Callable[[Array], Array]  # for a mask
-    elevations_deg: tuple[float, float] | None = None  # of the bottom and the top, if the view spans 360 degrees
+    elevations_deg: tuple[float, float] | None = None  # of the bottom and the top, where they are known
+    span_deg: float = 360.0
 
 
 def upright(image: View, projection: Projection) -> Upright:
@@ -57,47 +70,38 @@ def upright(image: View, projection: Projection) -> Upright:
         return Upright(small, enlarge)
     if projection.kind == "panorama":
         elevations_deg = projection.elevations_deg or usual_elevations_deg(image)
-        return Upright(as_panorama(small, projection.elevations_deg), enlarge, elevations_deg)
-    circle = projection.scaled(small.uv.shape[1] / image.uv.shape[1]).circle or _image_circle(small)
-    return Upright(_unrolled(small, circle), lambda mask: enlarge(_rolled(mask, circle, small.uv.shape)), (0.0, 90.0))
+        view = as_panorama(small, projection.elevations_deg) if projection.span_deg == 360 else small
+        return Upright(view, enlarge, elevations_deg, projection.span_deg)
+    lens = Fisheye(
+        *(projection.scaled(small.uv.shape[1] / image.uv.shape[1]).circle or image_circle(picture_of(small)))
+    )
+    return Upright(_unrolled(small, lens), lambda mask: enlarge(_rolled(mask, lens, small.uv.shape)), (0.0, 90.0))
 
 
-def _image_circle(image: View) -> Circle:
-    """The circle round all that differs from the corners, or the largest that fits if that would be smaller."""
-    height, width = image.uv.shape
-    smooth = cv2.blur(image.uv, (3, 3))
-    differs = abs(smooth - np.median(smooth[[0, 0, -1, -1], [0, -1, 0, -1]])) > SURROUND_CONTRAST
-    outlines, _ = cv2.findContours(differs.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if outlines:
-        hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
-        (x, y), radius = cv2.minEnclosingCircle(hull)
-        disc = cv2.circle(np.zeros((height, width), np.uint8), (round(x), round(y)), round(radius), (1,), cv2.FILLED)
-        # Where the ground is as dark as the corners, this is the outline of the sky, which fills no circle.
-        if cv2.contourArea(hull) > 0.95 * disc.sum() and radius > 0.35 * min(height, width):
-            return x, y, radius - 0.5  # the blur widens it
-    return (width - 1) / 2, (height - 1) / 2, min(height, width) / 2
+def image_circle(picture: Array) -> Circle:
+    """Of a fisheye's 8-bit picture. With no rim in sight, it fills a square frame's width or another's diagonal."""
+    if fit := find_circle(functools.reduce(cv2.max, cv2.split(picture))):
+        return fit.circle
+    x, y, corner_px = full_frame_circle(picture.shape)
+    shorter, longer = sorted(picture.shape[:2])
+    return x, y, max(corner_px if longer > SQUARE * shorter else shorter / 2, 1)
 
 
-def _unrolled(image: View, circle: Circle) -> View:
-    """An equidistant fisheye from the zenith down. Seen from below, azimuth runs anticlockwise."""
-    centre_x, centre_y, radius = circle
-    rows = int(np.clip(radius, 1, max(image.uv.shape)))
-    distance, angle = (np.arange(rows)[:, None] + 0.5) * radius / rows, np.radians(column_azimuths_deg(4 * rows))
-    x, y = centre_x - distance * np.sin(angle), centre_y - distance * np.cos(angle)
+def _unrolled(image: View, lens: Fisheye) -> View:
+    """From the zenith down to the rim."""
+    rows = int(np.clip(lens.outer_px, 1, MOST_UNROLLED_ROWS))
+    x, y = lens.to_pixels(column_azimuths_deg(4 * rows), 90 - (np.arange(rows)[:, None] + 0.5) * 90 / rows)
+    x, y = x.astype(np.float32), y.astype(np.float32)
     view = image.resampled(lambda plane: sample(plane, x, y))
     return as_panorama(replace(view, valid=view.valid & within(image.uv.shape, x, y, -0.5)), (0.0, 90.0))
 
 
-def _rolled(mask: Array, circle: Circle, shape: tuple[int, ...]) -> Array:
-    (centre_x, centre_y, radius), (rows, columns) = circle, mask.shape
-    left, up = (
-        centre_x - np.arange(shape[1], dtype=np.float32),
-        centre_y - np.arange(shape[0], dtype=np.float32)[:, None],
-    )
-    distance = np.hypot(left, up) / radius
+def _rolled(mask: Array, lens: Fisheye, shape: tuple[int, ...]) -> Array:
+    (rows, columns), (y, x) = mask.shape, (np.arange(side, dtype=np.float32) for side in shape)
+    azimuth_deg, elevation_deg = lens.to_angles(x, y[:, None])
     levels = np.pad(mask.astype(np.uint8) * 255, ((0, 0), (1, 1)), "wrap")
-    found = sample(levels, azimuth_deg(left, up) / 360 * columns + 0.5, distance * rows - 0.5)
-    return np.asarray((found > 127) & (distance <= 1))
+    found = sample(levels, azimuth_deg / 360 * columns + 0.5, (1 - elevation_deg / 90) * rows - 0.5)
+    return np.asarray((found > 127) & (elevation_deg >= 0))
 
 
 def _mirror(image: View, calibration: Calibration | None) -> Upright:

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
+from skyseam.services.skyline.cells import erode
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,17 @@ class View:
         """With `change` applied to each plane, masks included."""
         planes: dict[str, Any] = {name: change(each) for name, each in vars(self).items() if np.ndim(each) == 2}
         return replace(self, **planes)
+
+    def filled(self) -> "View":
+        """Each hidden pixel takes the value of the nearest in view, so that struts neither form nor break outlines."""
+        if self.valid.all() or not self.valid.any():
+            return self
+        clear = erode(self.valid, 3)
+        clear = clear if clear.any() else self.valid
+        hidden = (~clear).view(np.uint8)
+        _, labels = cv2.distanceTransformWithLabels(hidden, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
+        nearest = np.flatnonzero(clear).take(labels.astype(np.intp) - 1)
+        return self.rearranged(lambda plane: plane.take(nearest))
 
     def resampled(self, change: Callable[[Array], Array]) -> "View":
         """`rearranged` for a `change` that interpolates. It drops the horizon's row, which may have moved."""
