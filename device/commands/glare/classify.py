@@ -8,12 +8,16 @@ from pathlib import Path
 import click
 import numpy as np
 
+from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, NEW_FILE, NEW_FOLDER, Summary, command, progress
 from skyseam.device.commands.encoder import encoder_option
 from skyseam.device.commands.glare.options import model_option
-from skyseam.device.commands.options import worker_options
+from skyseam.device.commands.options import time_options, worker_options
 from skyseam.services.batch import Outcome, Row, Workers, run_resumable
+from skyseam.services.files import TimeHints, list_images, refuse_same_stems, write_rows
 from skyseam.services.glare import GRADES
+
+TAKEN = ("time", "lat", "lon")
 
 
 @command("skyseam glare classify photos --out seen.csv --overlays looks --jobs 4")
@@ -22,6 +26,7 @@ from skyseam.services.glare import GRADES
 @click.option("--overlays", type=NEW_FOLDER, help="A folder for STEM.glare.png, with the glare tinted.")
 @model_option
 @encoder_option
+@time_options
 @worker_options
 def classify(
     images: tuple[Path, ...],
@@ -29,6 +34,7 @@ def classify(
     overlays: Path | None,
     model: Path | None,
     encoder: Path | None,
+    hints: TimeHints,
     workers: Workers,
 ) -> Summary:
     """Recognise glare in pictures of the sea.
@@ -36,7 +42,6 @@ def classify(
     IMAGES are files or folders. One with no water gets no grade. A second run with the same --out skips the images
     that are done.
     """
-    from skyseam.services.files import list_images, refuse_same_stems, write_rows
     from skyseam.services.glare import COLUMNS, IMAGE_FEATURES, load_model
 
     paths = list_images(images)
@@ -52,7 +57,8 @@ def classify(
     failed, notes = [], list[str]()
 
     def rows() -> Iterator[Row]:
-        for outcome in describe_frames(paths, workers, out, overlays, encoder, notes):
+        outcomes = describe_frames(paths, workers, out, overlays, encoder, notes)
+        for outcome, taken in zip(outcomes, _times_and_places(paths, hints, notes), strict=True):
             row = dict(outcome.result or {})
             if row.get("glare") and trained:
                 judged = trained.judge(
@@ -63,10 +69,28 @@ def classify(
                 counts.update({row["glare"] or "no_water": 1, "resumed": outcome.resumed})
             else:
                 failed.append(outcome.error)
-            yield {"file": outcome.item.name if names_differ else str(outcome.item), **row}
+            yield {"file": outcome.item.name if names_differ else str(outcome.item), **row, **taken}
 
-    write_rows(out, ("file", *COLUMNS, *(("class", "confidence") if trained else ())), rows())
+    write_rows(out, ("file", *COLUMNS, *(("class", "confidence") if trained else ()), *TAKEN), rows())
     return {"images": len(paths), **counts, "notes": notes, "failed": failed}
+
+
+def _times_and_places(paths: Sequence[Path], hints: TimeHints, notes: list[str]) -> list[Row]:
+    """From the photos' tags. Bad ones cost no grade."""
+    from skyseam.services.tracks import Photos
+
+    try:
+        photos = Photos.read(paths, hints)
+    except InputError as error:
+        notes.append(f"Times and places are left empty: {error}")
+        return [{} for _ in paths]
+    if photos.needs_zone:
+        notes.append("Times are left empty, as the photos name no zone. Give --timezone.")
+    times_s = np.full(len(paths), np.nan) if photos.needs_zone else photos.taken_s()
+    return [
+        dict(zip(TAKEN, row, strict=True))
+        for row in zip(times_s, photos.fixes["lat"], photos.fixes["lon"], strict=True)
+    ]
 
 
 def describe_frames(
