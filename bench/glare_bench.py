@@ -32,7 +32,6 @@ VIEWS = 100_000
 DAY_S = datetime(2026, 8, 14, tzinfo=UTC).timestamp()
 SITE = Site(47.5, -63.0, 0.0)
 MOUNTS = [Mount("left", 270, 30, 60, 40), Mount("right", 90, 30, 60, 40)]
-AREA = '{"type": "Polygon", "coordinates": [[[-64.5, 47.2], [-63.4, 47.3], [-63.3, 47.8], [-64.2, 47.9]]]}'
 # The paper's loggers gave positions alone, about seven a minute from the outside one.
 LOGGERS = {
     "5 Hz and 1 Hz": (OUTSIDE, INSIDE, True),
@@ -44,9 +43,6 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         yield from _foreseeing(Path(folder))
         yield from _recognising(Path(folder))
-        (Path(folder) / "area.json").write_text(AREA)
-        plan = ("plan", f"{folder}/area.json", "--date", "2026-08-14", "--speed-mps", "51", "--out", f"{folder}/p.gpx")
-        yield Row("plan a 1,000 km survey of an area", cpu_ms(lambda: _run(*plan), 2))
     if find_spec("sklearn"):
         yield _forest()
     for loggers in LOGGERS:

@@ -153,7 +153,8 @@ def best_plan(
             price, start, last = np.unravel_index(index, costs.shape)
             ranked.append((costs[price, start, last], legs.flip(reverse[price, start, last]), starts_s[start]))
     finalists = [entry for entry in sorted(ranked, key=lambda entry: entry[0])[:FINALISTS] if np.isfinite(entry[0])]
-    plans = [given, *(fly(survey, legs, start_s, flight) for _, legs, start_s in finalists)]
+    distinct = {(legs.ends.tobytes(), start_s): legs for _, legs, start_s in finalists}  # prices often agree
+    plans = [given, *(fly(survey, legs, start_s, flight) for (_, start_s), legs in distinct.items())]
     costs = np.array([cost(plan.lost_share, plan.utc_s[0, 0], plan.duration_s) for plan in plans])
     if np.isfinite(costs[0]):
         costs[[plan.lost_share > given.lost_share for plan in plans]] = np.inf

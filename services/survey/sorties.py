@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 import numpy as np
 
-from skyseam.base.arrays import Array
+from skyseam.base.arrays import Array, wrap_deg
 from skyseam.base.errors import InputError
 from skyseam.base.sun import sun_position
 from skyseam.base.units import DAY_S
@@ -70,6 +70,7 @@ class Scheduler:
     survey: Survey
     flight: Flight
     limits: Limits
+    _charts: dict[tuple[float, ...], Chart] = field(default_factory=dict)
 
     def plans(
         self, legs: Legs, start: time | None, spacing_m: float, keep_order: bool
@@ -219,8 +220,12 @@ class Scheduler:
         ]
 
     def chart(self, legs: Legs, noon_s: float) -> Chart:
-        lat, lon = self.survey.plane.locate(legs.ends.mean())
-        return Chart.of(float(lat), float(lon), self.flight, noon_s)
+        """Sorties of one day share a chart if they are within about a degree."""
+        lat, lon = map(float, self.survey.plane.locate(legs.ends.mean()))
+        key = round(lat - self.survey.lat), round(wrap_deg(lon - self.survey.lon)), round(noon_s / 3600)
+        if key not in self._charts:
+            self._charts[key] = Chart.of(lat, lon, self.flight, noon_s)
+        return self._charts[key]
 
     def _longest_s(self, load: _Load) -> float:
         endurance_s = self.limits.endurance_s
