@@ -17,7 +17,7 @@ Above = Literal["sea", "home", "terrain"]
 
 # What tells the points of one transect apart: 7A and 7B, "7 start" and "7 end", 7N and 7S; or 7.1N and 7.2N.
 _POINT_MARKERS = (
-    re.compile(r"[ _.-]?(?:start|begin|end|finish|stop|[ABNSEW])$", re.I),
+    re.compile(r"[ _.-]?(?:start|begin|end|finish|stop|[AB])$|(?<=\d)[ _.-]?[NSEW]$", re.I),
     re.compile(r"(?<=\d)[._-]\d+(?=\D*$)"),
 )
 
@@ -51,8 +51,15 @@ class Drawing:
     mission: "Mission | None" = None
     notes: list[str] = field(default_factory=list)
 
+    def note_unit(self, altitude_field: str) -> None:
+        note = f"The altitudes in '{altitude_field}' are taken as metres. For feet, name it alt_ft."
+        if not altitude_field.endswith(("_m", "metres", "meters", "ft", "feet")) and note not in self.notes:
+            self.notes.append(note)
+
     def add_waypoints(self, route: Line, in_pairs: bool = False) -> None:
         """As the transects that their names show. Failing that they are pairs, or one line."""
+        if not len(route.points):
+            return
         if transects := _named_transects(route):
             self.lines += transects
             if left_out := len(route.points) - sum(len(each.points) for each in transects):

@@ -112,10 +112,7 @@ def _drawing(items: list[Item], home: Sequence[float], document: dict[str, Any])
         if at not in used
     )
     if lost:
-        drawing.notes.append(
-            f"{lost} mission items between the transects, such as turnarounds, detours and jumps, are left out. "
-            "Check the new route in the ground station."
-        )
+        drawing.notes.append(f"{lost} mission items between the transects, such as turnarounds, are left out.")
     return drawing
 
 

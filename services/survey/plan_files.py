@@ -105,8 +105,9 @@ def write_plans(paths: Sequence[Path], programme: Programme, source: Path) -> tu
         texts |= {path: routes[0]} if len(routes) == 1 else dict(zip(numbered, routes, strict=False))
         if len(routes) > 1 and (stale := [each.name for each in (path, numbered[-1]) if each.exists()]):
             notes.append(f"{' and '.join(stale)} is left from an earlier plan, and is no part of this one.")
-        if path.suffix.lower() in (".plan", ".waypoints") and not programme.scheduler.survey.drawing.mission:
-            notes.append(f"{path.name} has only the transects. Add the take-off, the camera and the landing.")
+        if path.suffix.lower() in (".plan", ".waypoints"):
+            lacks = "" if programme.scheduler.survey.drawing.mission else " It has no take-off, trigger or landing."
+            notes.append(f"Check {path.name} in the ground station: moves between legs are straight.{lacks}")
     refuse_to_overwrite(texts, [source])
     tables = [path for path in paths if path.suffix.lower() in (".csv", *gis.DRIVERS)]
     for path in tables:

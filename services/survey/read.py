@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.files import GpxFile, HeaderError, Table, check_file_size, column_name, open_text, read_table
 from skyseam.services.survey import gis, missions
@@ -35,6 +37,8 @@ def read_drawing(path: Path, crs: str | None = None, layer: str | None = None) -
             return drawing
         with open_text(path) as file:
             text = file.read().strip()
+        if not text:
+            raise InputError(f"{path}: the file is empty")
         if text.startswith("QGC WPL"):
             return missions.read_waypoints(text)
         if text.startswith("<"):
@@ -83,9 +87,9 @@ def _add_geometry(drawing: Drawing, waypoints: list[Line], geometry: Any, given:
         if given.get("altitudemode") == "clampToGround":
             points[:, 2] = np.nan
         if np.isnan(points[:, 2]).all():
-            points[:, 2], above = _altitude_m(given), "home"
+            points[:, 2], above = _altitude_m(given, drawing), "home"
         if given.get("alt_above") in ("sea", "home", "terrain"):  # as a written plan says
-            points[:, 2], above = _altitude_m(given), given["alt_above"]
+            points[:, 2], above = _altitude_m(given, drawing), given["alt_above"]
         return Line(points, _first_text(given, TRANSECT_FIELDS + NAME_FIELDS), above)
 
     kind = geometry["type"] if geometry else ""
@@ -111,20 +115,19 @@ def _first_text(given: Mapping[str, Any], fields: Iterable[str]) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def _altitude_m(given: Mapping[str, Any]) -> float:
+def _altitude_m(given: Mapping[str, Any], drawing: Drawing) -> float:
     for name, unit_m in (("alt_m", 1.0), ("alt_ft", FOOT_M)):
-        if text := _first_text(given, (name, *ALIASES[name])):
-            return unit_m * float(text)
+        if field := next(filter(given.__contains__, (name, *ALIASES[name])), None):
+            drawing.note_unit(field)
+            return unit_m * float(given[field])
     return np.nan
 
 
 def _add_points(drawing: Drawing, route: Line, transects: list[str]) -> None:
     if transects and all(transects) and len(set(transects)) < len(transects):
         drawing.lines += runs_of(route, transects)
-        return
-    drawing.add_waypoints(route)
-    if drawing.lines == [route] and len(route.points) > 2:
-        drawing.notes.append("The points are taken as one route. If they are ends of transects: --read-as pairs.")
+    else:
+        drawing.add_waypoints(route)
 
 
 def _gpx(path: Path) -> Drawing:
@@ -138,7 +141,7 @@ def _gpx(path: Path) -> Drawing:
     points = with_altitudes(np.column_stack([table.numbers(name) for name in ("lon", "lat", "ele")]).tolist())
     for index, (start, end) in enumerate(pairwise([0, *gpx.line_ends.get(kind, [len(table)])])):
         name = gpx.line_names[kind][index] if kind in gpx.line_names else ""
-        line = Line(points[start:end], name, "sea", table.text("name")[start:end])
+        line = Line(points[start:end], name, "sea", () if kind == "trkpt" else table.text("name")[start:end])
         if line.is_closed and kind != "wpt":
             drawing.areas.append([line])
         elif end > start:
@@ -185,23 +188,29 @@ def _csv(path: Path, text: str, crs: str | None) -> Drawing:
     )
     above: Any = table.text("alt_above")[0] if "alt_above" in table and len(table) else "home"
     above = above if above in ("sea", "terrain") else "home"
+    if "alt_m" in table:
+        drawing.note_unit(table.headings["alt_m"])
     if "start_lat" in table:
-        ends = [
-            np.column_stack([*(table.numbers(f"{end}_{axis}") for axis in ("lon", "lat")), alt_m])
-            for end in ("start", "end")
-        ]
+        ends = [np.column_stack([_places(table, f"{end}_lon", f"{end}_lat"), alt_m]) for end in ("start", "end")]
         rows = zip(np.stack(ends, axis=1), transects, names, strict=True)
         drawing.lines = [Line(points, transect or name, above) for points, transect, name in rows]
         return drawing
-    axes = ("lon", "lat") if "lat" in table else ("x", "y")
-    places = np.column_stack([table.numbers(name) for name in axes])
-    if (unplaced := np.isnan(places)).any():
-        row, axis = np.argwhere(unplaced)[0]
-        raise table.error(row, axes[axis], "is empty")
+    places = _places(table, "lon", "lat") if "lat" in table else _places(table, "x", "y")
     if crs and "lat" not in table:
         places = gis.to_degrees(places, crs)
     _add_points(drawing, Line(np.column_stack([places, alt_m]), "", above, names), transects)
     return drawing
+
+
+def _places(table: Table, *axes: str) -> Array:
+    """Columns such as start_lat are read as lat is, with minutes and hemispheres."""
+    places = np.column_stack(
+        [replace(table, columns={each[-3:]: table.text(each)}).numbers(each[-3:]) for each in axes]
+    )
+    if (unplaced := np.isnan(places)).any():
+        row, axis = np.argwhere(unplaced)[0]
+        raise table.error(row, axes[axis], "is no position")
+    return places
 
 
 def _table(path: Path, text: str, drawing: Drawing) -> Table:
@@ -214,7 +223,8 @@ def _table(path: Path, text: str, drawing: Drawing) -> Table:
     lines = {number: line for number, line in enumerate(text.splitlines(), 1) if re.search(r"\d[.,]\d", line)}
     separator = next((each for each in "\t;|" if all(each in line for line in lines.values())), ",")
     rows = [[cell.strip() for cell in row] for row in csv.reader(lines.values(), delimiter=separator)]
-    has_header = len(lines) < len(re.findall(r"(?m)^.*\w", text))
+    others = [line for number, line in enumerate(text.splitlines(), 1) if number not in lines]
+    has_header = any(sum(bool(cell.strip()) for cell in line.split(separator)) > 2 for line in others)
     if has_header or not rows or any(len(row) < 3 or any(row[3:]) for row in rows):
         raise InputError(f"{errors[0]}. Or give a {FORMATS}")
     drawing.notes.append("The CSV has no header, so its columns are taken as name, latitude and longitude.")

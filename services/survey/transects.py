@@ -19,6 +19,7 @@ from skyseam.services.survey.read import read_drawing
 MAX_LEGS = 2000
 MAX_LINES = 5 * MAX_LEGS  # a narrow area may be flown along its length, though not across it
 MAX_RADIUS_M = 1_500_000
+MAX_ALTITUDE_M = 30_000
 # A line is one leg while it strays from straight by less than this share of its extent, and these limits.
 STRAIGHT_SHARE, STRAIGHT_M = 0.002, (0.2, 100.0)
 CORNER_DEG = 30.0
@@ -100,9 +101,11 @@ def read_survey(path: Path, read_as: str | None = None, crs: str | None = None, 
     lines, areas = _chosen(path, drawing, read_as)
     if not (shapes := lines or [ring for area in areas for ring in area]):
         raise InputError(f"{path}: it has no line and no polygon")
-    lon, lat, _ = np.concatenate([shape.points for shape in shapes]).T
+    lon, lat, alt_m = np.concatenate([shape.points for shape in shapes]).T
     if not ((np.abs(lat) <= 90) & (np.abs(lon) <= 360)).all():
         raise InputError(f"{path}: its positions are not degrees of WGS 84. Say what they are, as in --crs EPSG:32620")
+    if (abs(alt_m) > MAX_ALTITUDE_M).any():
+        raise InputError(f"{path}: it has an altitude of {np.nanmax(abs(alt_m)):g} m")
     centre_lat, centre_lon = map(float, geodetic_deg(cartesian_m(lat, lon).mean(axis=0)))
     plane = Plane.about(centre_lat, centre_lon)
     if np.abs(plane.project(lat, lon)[0]).max() > MAX_RADIUS_M:
@@ -131,6 +134,8 @@ def _chosen(path: Path, drawing: Drawing, read_as: str | None) -> tuple[list[Lin
             return [pair for line in lines for pair in line.in_pairs()], []
         except ValueError as error:
             raise InputError(f"{path}: {error}") from None
+    if not read_as and any(len(line.point_names) > 2 and len(line.points) % 2 == 0 for line in lines):
+        drawing.notes.append("All of the route is surveyed. If its points are ends of transects: --read-as pairs.")
     if lines and drawing.areas and not read_as:
         drawing.notes.append("The file has both lines and areas, and the lines are used. See --read-as.")
     return lines, [] if lines else drawing.areas

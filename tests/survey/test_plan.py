@@ -207,7 +207,10 @@ def test_a_written_plan_reads_back_as_its_legs_alone(cli, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "Or give a shapefile"),
+        ("", "is empty"),
+        ("a,b,c\n1.5,2.5,3.5", "Or give a shapefile"),
+        ("lat,lon", "no line"),
+        ("lat1,lon1,lat2,lon2\n47,8,,8", "line 2: end_lat"),
         ("[1]", "cannot be read as a"),
         ("<gpx><rte>", "cut short"),
         ("QGC WPL 110\n0 1 0 16", "line 2 has 4 fields"),

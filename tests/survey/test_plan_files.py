@@ -1,3 +1,4 @@
+import contextlib
 import json
 import re
 import subprocess
@@ -7,6 +8,8 @@ from xml.etree import ElementTree
 import gpxpy
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pyproj import Transformer
 from system_programs import require_programs
 
@@ -77,6 +80,7 @@ def test_a_shapefile_zipped_or_without_its_projection(lines, tmp_path):
     ("header", "row"),
     [
         ("", "{n}.{end}N,{lat},{lon}"),
+        ("Summer lines,,\n\n", "{n}.{end}N,{lat},{lon}"),
         ("Name;Latitude;Longitude\n", "T{n} {word};{lat};{lon}"),
         ("line,lon,lat\n", "{n},{lon},{lat}"),
         ("id,easting,northing\n", "{n}{letter},{x},{y}"),
@@ -176,6 +180,23 @@ def test_the_pilots_page_has_a_sheet_for_each_sortie(cli, lines, tmp_path):
     page = (tmp_path / "p.html").read_text()
     assert re.findall(r"First leg <b>(.*?)<", page) == [each["start"][11:16] for each in sorties] and len(sorties) == 2
     assert "Baie &lt;é&gt;" in page and "N 47° 21.600" in page and "984<br>above sea" in page
+
+
+@pytest.fixture(scope="module")
+def written(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("written")
+    outs = [folder / f"p.{each}" for each in ("gpx", "kml", "geojson", "csv", "fpl", "plan", "waypoints")]
+    cli("glare", "plan", mission(folder / "m.txt"), *DAY, *(word for out in outs for word in ("--out", out)))
+    return outs
+
+
+@settings(max_examples=200)
+@given(st.integers(0, 6), st.floats(0, 1), st.integers(0, 40), st.text('0189.,-"{}[]<>/e\n\t', max_size=3))
+def test_a_damaged_file_is_read_or_refused_with_a_message(written, which, where, lost, added):
+    text, damaged = written[which].read_text(), written[which].with_stem("damaged")
+    damaged.write_text(text[: (at := int(where * len(text)))] + added + text[at + lost :])
+    with contextlib.suppress(InputError):
+        assert np.isfinite(read_survey(damaged).legs.ends).all()
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
