@@ -20,6 +20,7 @@ from skyseam.device.commands.common import (
     command,
     progress,
 )
+from skyseam.device.commands.encoder import encoder_option
 from skyseam.device.commands.flight_options import Aircraft, aircraft_options, clock_offset_option, photo_mount
 from skyseam.device.commands.glare.classify import describe_frames
 from skyseam.device.commands.glare.options import cloud_option, model_option, transect_options
@@ -92,6 +93,7 @@ class _Conditions:
 @click.option("--height-m", type=METRES, help="Above the water, in place of the log's and the photos'.")
 @click.option("--range-m", type=METRES, help="How far from the aircraft a footprint reaches; else ten heights.")
 @click.option("--skip-seen", is_flag=True, help="Do not look at the pictures, which takes most of the time.")
+@encoder_option
 @cloud_option
 @model_option
 @worker_options
@@ -111,6 +113,7 @@ def survey(
     marks: Path | None,
     range_m: float | None,
     skip_seen: bool,
+    encoder: Path | None,
     model: Path | None,
     workers: Workers,
     hints: TimeHints,
@@ -145,7 +148,7 @@ def survey(
         exposures = Exposures.of(folder.shots.bearings(alignment, clock, notes), folder.mount, folder.photos)
         views.append(conditions.camera(folder.name, exposures, folder.photos, notes))
         if not skip_seen:
-            outcomes = list(describe_frames(folder.photos.paths, workers, out / f"seen-{index}"))
+            outcomes = list(describe_frames(folder.photos.paths, workers, out / f"seen-{index}", None, encoder, notes))
             views[-1] = replace(views[-1], seen=[outcome.result for outcome in outcomes])
             failed += [outcome.error for outcome in outcomes if outcome.error]
     for mount in () if folders else aircraft.mounts.values() or [None]:
@@ -161,7 +164,7 @@ def survey(
         failed += tag_photos(folder.photos, view.exposures, target, partial(progress, unit="photos"))[1]
         wrote.append(target)
     notes += [*(plan.drawing.notes if plan else ()), *alignment.summary()["notes"], *_gaps(results)]
-    return _totals(results) | {"wrote": wrote, "notes": notes, "failed": failed}
+    return _totals(results) | {"wrote": wrote, "notes": list(dict.fromkeys(notes)), "failed": failed}
 
 
 def _folders(

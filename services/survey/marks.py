@@ -18,8 +18,10 @@ def read_marks(flight: Path, table: Path | None, hints: TimeHints) -> dict[str, 
             marks += [(row["utc_s"], row["message"]) for row in folder.select().rows("events", kind="mark")]
     if table:
         times_s = read_times(table, hints)
-        columns = read_table(table, ("time",), ALIASES, keep=lambda name: name not in ALIASES).columns
+        columns = read_table(
+            table, ("time",), ALIASES, None, lambda name: name not in ALIASES, ("time", "date")
+        ).columns
         labels = {name: f"{name}: " if len(columns) > 1 else "" for name in columns}
-        for row, utc_s in enumerate(times_s.tolist()):
+        for row, utc_s in enumerate(times_s.tolist(), -len(times_s)):  # from the end, past any row of units
             marks.append((utc_s, "; ".join(labels[name] + cells[row] for name, cells in columns.items() if cells[row])))
     return {"time": np.array([each[0] for each in marks], float), "text": np.array([each[1] for each in marks], object)}

@@ -7,18 +7,23 @@ import subprocess
 import numpy as np
 import pytest
 from bearing_flights import GEOD
-from glare_scenes import AUGUST_S
+from glare_scenes import AUGUST_S, sea_picture
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from recordings import play
 from scipy.spatial.transform import Rotation
 from survey_photos import gimbal, save_photo
 from system_programs import require_programs
 
 from skyseam.device import requests
-from skyseam.services.files import write_table
-from skyseam.services.glare.foresee import Views
+from skyseam.services.bearing.align import align
+from skyseam.services.files import NO_HINTS, write_table
+from skyseam.services.glare import Exposures
+from skyseam.services.glare.foresee import Mount, Views, foresee
+from skyseam.services.survey import Camera, Results, Transects, plane_of, read_marks
 from skyseam.services.survey.footprints import footprints
+from skyseam.services.tracks import read_track
 
 pytest.importorskip("pyogrio")
 shapely = pytest.importorskip("shapely")
@@ -75,7 +80,7 @@ def flight(tmp_path):
 
 
 def test_a_flight_and_its_photos_become_a_geopackage(cli, flight):
-    (flight / "marks.csv").write_text(f"Time,Species\n{NOON_S + 50.5},=porpoise é\n{NOON_S - 900},too soon")
+    (flight / "marks.csv").write_text(f"Time,Species\nUTC,\n{NOON_S + 50.5},=porpoise é\n{NOON_S - 900},too soon")
     options = "--photos", flight / "down", "--mount", "down=0,90,60,40", "--clock-offset-s", 7, "--skip-seen"
     more = "--transects", flight / "lines.csv", "--marks", flight / "marks.csv", "--photos-out", flight / "tagged"
     summary = cli.json("survey", flight / "log.csv", *options, *more, "--out", flight / "out")
@@ -111,18 +116,30 @@ def test_a_flight_and_its_photos_become_a_geopackage(cli, flight):
     assert list(map(float, first.split()[1:])) == pytest.approx([*place(-450, 0)[::-1], 200, 90, 0, 0], abs=0.01)
 
 
-def test_what_the_pictures_show_is_weighed_by_area_and_land_is_left_out(cli, flight, monkeypatch):
-    def seen(path, overlays=None):
-        second = int(path.stem)
-        return {"glare": "" if second > 170 else "severe", "lost_share": 0.8 * (second < 60)}
+def test_what_the_pictures_show_comes_before_what_was_foreseen(cli, flight):
+    for second, sun_azimuth_deg in ((30, 0), (60, 180)):
+        picture = Image.fromarray(sea_picture(sun_azimuth_deg, size=(160, 90))[0][..., ::-1])
+        save_photo(flight / f"sea/{second}.jpg", NOON_S + second, picture=picture)
+    (flight / "sea/90.jpg").write_bytes((flight / "sea/60.jpg").read_bytes()[:300])
+    options = "--photos", flight / "sea", "--mount", "down=0,90,60,40", "--out", flight / "out"
+    assert "90.jpg" in cli.error("survey", flight / "log.csv", *options)
+    glaring, clear, torn = rows_of(flight / "out/photos.csv")
+    assert [row["seen_glare"] == "none" for row in (glaring, clear)] == [False, True] and torn["water"] == ""
+    lost_share = float(rows_of(flight / "out/transects.csv")[0]["lost_share"])
+    assert lost_share == pytest.approx(float(glaring["seen_lost_share"]) / 2, abs=0.005) and lost_share > 0.1
 
-    monkeypatch.setattr("skyseam.services.glare.describe_frame", seen)
-    options = "--photos", flight / "down", "--mount", "down=0,90,60,40", "--transects", flight / "lines.csv"
-    summary = cli.json("survey", flight / "log.csv", *options, "--clock-offset-s", 7, "--out", flight / "out")
-    a, b, _ = rows_of(flight / "out/transects.csv")
-    assert float(a["lost_share"]) == float(a["seen_lost_share"]) == pytest.approx(0.4, abs=0.01)
-    assert (b["photos"], b["photos_counted"], b["area_km2"]) == ("4", "0", "0.0")
-    assert summary["lost_percent"] == pytest.approx(40, abs=1)
+
+def test_the_loss_is_weighed_by_area_and_a_photo_of_land_adds_nothing(flight):
+    alignment = align(read_track(flight / "log.csv"))
+    exposures = Exposures.of(alignment.at(NOON_S + np.array([20, 50, 80])), Mount("down", 0, 90, 60, 40), None)
+    seen = [{"glare": "severe", "lost_share": 1.0}, {"glare": "none", "lost_share": 0.0}, {"glare": None}]
+    camera = Camera("down", exposures, np.array([100, 200, 200.0]), foresee(exposures.views), np.array([*"abc"]), seen)
+    lines = Transects.found(plane_of(alignment.bearings), alignment.bearings)
+    totals = (
+        Results(alignment.bearings, lines, [camera], read_marks(flight, None, NO_HINTS)).layers["transects"].columns
+    )
+    found = [totals[name][0] for name in ("photos_counted", "lost_share", "area_km2", "clear_area_km2")]
+    assert found == pytest.approx([2, 0.2, 0.2 * TAN_30 * TAN_20, 0.16 * TAN_30 * TAN_20], rel=0.001)
 
 
 def test_observers_windows_need_no_photos_and_the_sunny_side_loses_more(cli, flight):

@@ -7,6 +7,7 @@ import click
 import numpy as np
 
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, EXISTING_FOLDER, NEW_FILE, Summary, command
+from skyseam.device.commands.encoder import encoder_option
 from skyseam.device.commands.glare.classify import describe_frames
 from skyseam.device.commands.glare.options import config_option, read_mounts
 from skyseam.device.commands.options import time_options, worker_options
@@ -32,6 +33,7 @@ EXAMPLE = """skyseam glare dataset photos --outside cockpit.gpx --camera left \\
 @click.option("--method", type=click.Choice(["smoother", "paper"]), default="smoother", help="Of alignment.")
 @click.option("--keep-land", is_flag=True, help="Keep images over land, as which the mask counts lakes.")
 @click.option("--left-out", type=NEW_FILE, help="A CSV of the images that are left out, and why.")
+@encoder_option
 @time_options
 @worker_options
 def dataset(
@@ -49,6 +51,7 @@ def dataset(
     method: str,
     keep_land: bool,
     left_out: Path | None,
+    encoder: Path | None,
     hints: TimeHints,
     workers: Workers,
 ) -> Summary:
@@ -79,8 +82,12 @@ def dataset(
 
     reasons, kept = built.left_out.copy(), np.flatnonzero(built.left_out == "")
     features, failed = np.full((len(kept), len(IMAGE_FEATURES)), np.nan), []
-    for row, outcome in enumerate(describe_frames([paths[index] for index in kept], workers, out)):
-        if outcome.result:
+    for row, outcome in enumerate(
+        describe_frames([paths[index] for index in kept], workers, out, None, encoder, notes)
+    ):
+        if outcome.result and not outcome.result["glare"]:
+            reasons[kept[row]] = "no water"
+        elif outcome.result:
             features[row] = [outcome.result[name] for name in IMAGE_FEATURES]
         else:
             reasons[kept[row]] = "unreadable"
