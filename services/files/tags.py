@@ -54,7 +54,8 @@ class PhotoTags:
     def shutter_time(self) -> str:
         """By the camera's clock, in ISO 8601, with its zone if it has one. Empty if unknown."""
         tags = {**self.main, **self.exif}
-        if not (kind := next((kind for kind in _TIMES if tag_date(tags.get(kind[0]))), None)):
+        kinds = _TIMES if Base.Make in tags else _TIMES[:-1]  # without a maker, that is when a program saved it
+        if not (kind := next((kind for kind in kinds if tag_date(tags.get(kind[0]))), None)):
             return ""
         stamp = tag_date(tags[kind[0]]).replace("T24:", "T00:")  # some phones count the hours from 1 to 24
         fraction = tags.get(kind[1], "")
