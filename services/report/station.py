@@ -1,6 +1,7 @@
 """A station's skylines: all of them as one picture, and their horizon."""
 
 import math
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Any
 
@@ -69,20 +70,28 @@ def horizon_section(part: Part, north_deg: float | None, site: tuple[float, floa
         "median spread": f"{summary['median_spread_deg']:.2f}°",
         "skylines combined": f"{horizon.captures:,}",
     }
-    changes = [(Moment(each.after_utc_s), Moment(each.by_utc_s), each.words) for each in horizon.changes]
+    own_changes = [each for each in horizon.changes if part.period.holds(np.array(each.by_utc_s))]
+    flags = _flags(part)
+    changes = [(Moment(each.after_utc_s), Moment(each.by_utc_s), each.words) for each in own_changes]
     blocks: list[Any] = [Facts(facts), _profile(horizon), *map(Note, horizon.notes())]
     blocks += [Table("Changes in the view", ("After", "By", "Change"), changes, "skyseam horizon")]
-    blocks += [Table("Flagged, and left out", ("Flag", "Skylines"), list(horizon.flagged.items()))]
+    blocks += [Table("Flagged, and left out", ("Flag", "Skylines"), flags.most_common())]
     if days := sun_days(horizon):
         rows = [(each.month, *(f"{hours:.0f}" for hours in list(vars(each).values())[1:])) for each in months]
         blocks += [_hours(days), Table("Sun hours", ("Month", "Direct sun", "Of that, uncertain", "Open sky"), rows)]
     headlines = [Note(f"The sky-view factor is {horizon.sky_view_factor:.3f}. Azimuths are {horizon.north}.")]
-    if flagged := sum(horizon.flagged.values()):
-        text = f"{counted(flagged, 'skyline')} flagged: {', '.join(horizon.flagged)}."
+    if flagged := flags.total():
+        text = f"{counted(flagged, 'skyline')} flagged: {', '.join(flags)}."
         headlines.append(Note(text, flagged > USUALLY_FLAGGED * horizon.captures))
     if changes:
         headlines.append(Note(f"The view changed {counted(len(changes), 'time')}, last by {changes[-1][1]}.", True))
     return Section("Horizon", blocks, headlines)
+
+
+def _flags(part: Part) -> Counter[str]:
+    """Of the period's skylines. The horizon counts those of the whole recording."""
+    rows = (row for row in part.folder.station_skylines(part.folder.edition) if part.period.holds(row["utc_s"]))
+    return Counter(filter(None, (" ".join(sorted(set(row["flags"].split()) - {"no_green"})) for row in rows)))
 
 
 def _profile(horizon: Horizon) -> Chart:

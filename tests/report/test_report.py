@@ -74,6 +74,10 @@ def test_real_records_are_not_called_simulated_and_a_change_is_a_headline(report
     made = report(write_skylines(tmp_path / "data", rows))
     assert "imulated" not in made.text and "azimuth 40 to 50 is up to" in made.text
     assert "The view changed 1 time, last by 2026-06-02 10:00:00." in made.summary["notes"]
+    with closing(open_for_writing(tmp_path / "data")) as database, database:
+        database.execute("UPDATE skylines SET flags = 'dew' WHERE capture IN (1, 2, 600)")
+    assert "2 skylines flagged" in (text := report(tmp_path / "data", "--end", "2026-06-02").text)
+    assert "The view changed" not in text
 
 
 def test_a_flight_has_the_simulators_offset_wind_and_legs(report, flight):
