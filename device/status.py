@@ -12,7 +12,16 @@ from skyseam.base.messages import Event
 from skyseam.device.control import NotRunning, ask
 from skyseam.device.requests import GetStatus
 from skyseam.device.state import Live
-from skyseam.services.store import FolderSummary, NothingStored, is_locked, open_faults, reading, summarise
+from skyseam.services.store import (
+    CatalogueDamaged,
+    FolderSummary,
+    NothingStored,
+    folder_problems,
+    is_locked,
+    open_faults,
+    reading,
+    summarise,
+)
 
 WORST_FIRST = ("daemon", "config", "disk", "catalogue", "watchdog", "recorder", "scheduler", "power", "clock", "uv")
 FEW_DAYS = 3.0
@@ -45,14 +54,14 @@ def problem(part: str, message: str, remedy: str) -> Event:
 def gather_status(folder: Path, known_problems: Iterable[Event] = (), may_be_finished: bool = False) -> Status:
     """If the recording `may_be_finished`, a daemon that was stopped cleanly is no problem."""
     problems, recorded_faults = list(known_problems), []
-    live, stored, running, days_left = None, None, True, None
+    live, stored, running, days_left, damage = None, None, True, None, []
     try:
         with reading(folder) as database:
             stored, recorded_faults = summarise(database, folder), open_faults(database)
     except NothingStored:
         pass
     except (SkyseamError, OSError) as error:
-        problems.append(problem("catalogue", describe(error), "Check the disk, then run: skyseam verify"))
+        damage = [(describe(error), "" if isinstance(error, CatalogueDamaged) else "Check the disk: skyseam verify")]
     try:
         live = ask(folder, GetStatus())
         problems += live.problems
@@ -64,6 +73,8 @@ def gather_status(folder: Path, known_problems: Iterable[Event] = (), may_be_fin
             remedy = "Check the config, then start it: 'restart daemon' on the console, or systemctl restart skyseam"
             problems.append(problem("daemon", "not running", remedy))
 
+    if not any(each.part in ("repair", "disk") for each in problems):  # which explain it, and are being seen to
+        problems += [problem("catalogue", *each) for each in damage or folder_problems(folder)]
     if stored and stored.mb_a_day:
         days_left = max(stored.free_mb - ((live or stored).reserve_mb or 0), 0) / stored.mb_a_day
         if days_left < FEW_DAYS and not any(each.part == "space" for each in problems):

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from skyseam.base.fix import Fix
 from skyseam.base.units import DAY_S
-from skyseam.device.daemon.witnesses import EARLIER, RECEIVER_WEIGHTS, Claim, Ruling, weigh
+from skyseam.device.daemon.witnesses import BOTH_WEIGHT, EARLIER, RECEIVER_WEIGHTS, Claim, Ruling, weigh
 from skyseam.drivers.nmea.dates import COLD_START_S
 from skyseam.drivers.protocols import Clock
 from skyseam.services.store import ClockChange, Stamp
@@ -151,6 +151,8 @@ class Timekeeper:
     def _remember(self, claim: Offset, was_steady: bool) -> None:
         """A receiver that has just started can give a false date, so only a steady one outweighs its own jump."""
         weight = claim.weight * (STEADY if was_steady else COLD)
+        if was_steady and all(role in self.ruling.camp for role in RECEIVER_WEIGHTS):
+            weight = BOTH_WEIGHT
         if EARLIER not in self.ruling.camp or self._claims[EARLIER].weight < weight:
             self._claims[EARLIER], self._origin = replace(claim, witness=EARLIER, weight=weight), claim.witness
 
@@ -188,9 +190,10 @@ class Timekeeper:
         return ruling
 
     def _weigh(self, by_hand: bool = False) -> None:
-        for name in self._rule().forgotten(self.monotonic_s()):
-            del self._claims[name]
-        self.ruling = ruling = self._rule()
+        if forgotten := (ruling := self._rule()).forgotten(self.monotonic_s()):
+            self._claims = {name: claim for name, claim in self._claims.items() if name not in forgotten}
+            ruling = self._rule()
+        self.ruling = ruling
         before, kept = self._kept, max(ruling.camp.values(), key=lambda claim: SOURCES.index(claim.source))
         self._kept, step_s = kept, kept.value - before.value
         doubted = DOUBTED[: SOURCES.index(kept.source)]

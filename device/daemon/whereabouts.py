@@ -8,7 +8,7 @@ from skyseam.base.fix import Fix
 from skyseam.base.sun import sun_position
 from skyseam.device.config.schema import Site
 from skyseam.device.daemon.timekeeper import Timekeeper
-from skyseam.device.daemon.witnesses import EARLIER, RECEIVER_WEIGHTS, Claim, Ruling, weigh
+from skyseam.device.daemon.witnesses import BOTH_WEIGHT, EARLIER, RECEIVER_WEIGHTS, Claim, Ruling, weigh
 
 Position: TypeAlias = tuple[float, float]
 Place: TypeAlias = Claim[Position]
@@ -43,7 +43,8 @@ class Whereabouts:
                 return
         else:
             if before and role in self.ruling.camp and EARLIER not in self.ruling.camp:
-                self._claims[EARLIER], self._origin = replace(before, witness=EARLIER, weight=EARLIER_WEIGHT), role
+                weight = BOTH_WEIGHT if len(self._receivers(self.ruling.camp)) == 2 else EARLIER_WEIGHT
+                self._claims[EARLIER], self._origin = replace(before, witness=EARLIER, weight=weight), role
             self._claims[role] = claim
         if self._moves:
             self._claims.pop("site", None)

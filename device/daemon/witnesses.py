@@ -1,13 +1,15 @@
 """Weighing sources of the time or the place against each other, so that no single one overrules the rest."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import combinations, starmap
 from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
 
 EARLIER = "earlier"  # the witness that remembers what a receiver said before it jumped
 RECEIVER_WEIGHTS = {"outside": 4.0, "inside": 3.0}
+BOTH_WEIGHT = 8.0  # of what both receivers said before they jumped together, as under spoofing
 FORGOTTEN_S = 300.0  # a witness that was outvoted, and has been silent this long, no longer counts
 
 
@@ -35,12 +37,14 @@ class Ruling(Generic[Value]):
 
 
 def weigh(
-    claims: Iterable[Claim[Value]],
+    claims: Collection[Claim[Value]],
     agree: Callable[[Claim[Value], Claim[Value]], bool],
     weight: Callable[[Claim[Value]], float] = lambda claim: claim.weight,
     only_supports: str = "",
 ) -> Ruling[Value]:
     """The witness that `only_supports` adds its weight to those that it agrees with, but casts no doubt on others."""
+    if all(starmap(agree, combinations(claims, 2))):
+        return Ruling({claim.witness: claim for claim in claims}, {}, True)
     heaviest_first = sorted(claims, key=weight, reverse=True)
 
     def camp_of(seed: Claim[Value]) -> dict[str, Claim[Value]]:

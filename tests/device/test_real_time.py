@@ -99,7 +99,9 @@ def test_the_console_commands_reach_the_daemon(unit):
     assert actual_ms == pytest.approx(asked_ms, abs=0.016)  # whole lines of the sensor
     assert "$GNRMC" in say("gps outside")
     assert "none while standing still" in say("bearing")
-    assert "already comes from gps" in say("time 2026-01-01T00:00")
+    assert (say("time 2026-01-01T00:00"), "from override" in say("time")) == ("Done.", True)
+    say("time 2026-06-21T10:02")  # near enough to bear the receivers out
+    assert "from gps" in say("time")
     assert (say("pause 5"), "PAUSED" in say("status")) == ("Done.", True)
     assert (say("resume"), "PAUSED" in say("status")) == ("Done.", False)
     assert (say("restart green"), say("restart inside")) == ("Done.", "Done.")

@@ -123,6 +123,12 @@ def test_a_receiver_that_jumps_away_is_overruled_for_as_long_as_it_stays_there(b
     assert bench.see(2, outside=8.0, inside=8.0).place.errors_m() == {}
 
 
+def test_two_receivers_that_jump_together_cast_doubt_and_do_not_settle_it():
+    bench = Bench(STALE_S).hear(2000, outside=0, inside=0).hear(2000, outside=3600, inside=3600)
+    assert (bench.worst_error_s() < 1, bench.time.is_known) == (True, False)
+    assert not Bench().see(10, outside=8.0, inside=8.0).see(600, outside=-170.0, inside=-170.0).place.is_known
+
+
 def test_a_place_in_doubt_is_unknown_and_a_site_settles_it():
     assert Bench().see(10, outside=-170.0, inside=8.0).place.position() is None
     assert Bench().see(10, outside=8.0).see(10, outside=-170.0).place.position() is None
