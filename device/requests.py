@@ -61,6 +61,7 @@ class Rig(Struct, frozen=True):
     sensors: dict[str, SensorInfo]  # of the sky cameras that are open; one that is taken as mono has no Bayer pattern
     exposures_s: dict[str, list[float]]
     site: tuple[float, float] | None
+    fisheye: tuple[str, float] | None = None  # its projection, and its field of view in degrees
 
 
 class PanoramaPicture(Struct, frozen=True):
