@@ -32,7 +32,7 @@ def repair(folder: Path) -> Summary:
     if not (repaired := repair_folder(folder, partial(progress, unit="files"))):
         return _nothing_to_do()
     counts = {table: repaired.rows[table] for table in ("runs", "captures", "skylines", "bearings", "files")}
-    return {"repaired": True, **counts, "kept": repaired.kept, "notes": repaired.notes}
+    return {"repaired": True, **counts, "kept": repaired.kept, "notes": repaired.all_notes()}
 
 
 def _nothing_to_do() -> Summary:

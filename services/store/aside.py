@@ -1,4 +1,4 @@
-"""Catalogues that have been set aside. None that holds anything is ever deleted."""
+"""Catalogues that have been set aside."""
 
 from itertools import count
 from pathlib import Path
@@ -15,10 +15,18 @@ def waiting_catalogues(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"{WAITING}*.sqlite"), key=lambda path: (len(path.name), path.name))
 
 
+def free_name(folder: Path, prefix: str = WAITING) -> Path:
+    return next(path for number in count(1) if not (path := folder / f"{prefix}{number}.sqlite").exists())
+
+
+def remove_catalogue(path: Path) -> None:
+    for suffix in _SUFFIXES:
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
 def set_aside(catalogue: Path, prefix: str = WAITING, suffixes: tuple[str, ...] = _SUFFIXES) -> Path:
     """With its write-ahead log. A catalogue that is missing is set aside as an empty one."""
-    names = (catalogue.with_name(f"{prefix}{number}.sqlite") for number in count(1))
-    aside = next(name for name in names if not name.exists())
+    aside = free_name(catalogue.parent, prefix)
     aside.touch()
     for suffix in suffixes:
         if (path := Path(f"{catalogue}{suffix}")).exists():
@@ -27,17 +35,17 @@ def set_aside(catalogue: Path, prefix: str = WAITING, suffixes: tuple[str, ...] 
     return aside
 
 
-def put_in_place(rebuilt: Path, folder: Path) -> list[Path]:
+def put_in_place(rebuilt: Path, folder: Path) -> dict[str, str]:
     """Returns the new names of those that it replaces. A cut at any point leaves one waiting, and so another repair."""
-    set_aside(folder / CATALOGUE)
+    names = {path: path.name for path in waiting_catalogues(folder)}
+    names[set_aside(folder / CATALOGUE)] = CATALOGUE
     rebuilt.replace(folder / CATALOGUE)
     sync_folder(folder)
-    kept = []
-    for path in waiting_catalogues(folder):
+    kept = {}
+    for path, name in names.items():
         if any(each.stat().st_size for each in (path, *folder.glob(f"{path.name}-wal"))):
-            kept.append(set_aside(path, JOINED))
+            kept[name] = set_aside(path, JOINED).name
         else:
-            for suffix in _SUFFIXES:
-                Path(f"{path}{suffix}").unlink(missing_ok=True)
+            remove_catalogue(path)
     (folder / REPAIR_WANTED).unlink(missing_ok=True)
     return kept

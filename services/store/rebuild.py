@@ -33,7 +33,13 @@ _REBUILT, _READ = "rebuilt.sqlite", "journals.json"
 class Repaired(Struct, frozen=True):
     rows: dict[str, int]  # by table
     notes: list[str]  # what could not be recovered, or had to be worked out again
+    missing: list[str] = []  # files that were recorded, and are not in the folder
     kept: list[str] = []  # the catalogues that it started from
+    sound: list[str] = []  # those of them that were undamaged
+
+    def all_notes(self) -> list[str]:
+        gone = f"No longer in the folder, whether deleted for room or lost: {name_some(self.missing)}"
+        return [*self.notes, gone] if self.missing else self.notes
 
 
 class Rebuild:
@@ -41,6 +47,7 @@ class Rebuild:
 
     def __init__(self, folder: Path, live_token: str | None = None) -> None:
         self.folder, self.live_token, self.notes = folder, live_token, list[str]()
+        self.missing, self.sound = list[str](), list[str]()
         self._workshop = folder / WORKSHOP
         with ExitStack() as stack:
             make_folder(self._workshop)
@@ -66,7 +73,10 @@ class Rebuild:
         folder, merger = self.folder, self.merger
         for path, token in _logs(folder, JOURNAL):
             yield path
-            merger.add_journal(folder, path, token)
+            try:
+                merger.add_journal(folder, path, token)
+            except OSError:  # a bad sector
+                merger.damaged_journals.add(path)
         catalogues = waiting_catalogues(folder)
         if not self.live_token and (folder / CATALOGUE).exists():
             catalogues.append(folder / CATALOGUE)
@@ -74,6 +84,7 @@ class Rebuild:
             yield catalogue.name
             with Salvage(catalogue) as source:
                 merger.add_catalogue(source)
+                self.sound += [catalogue.name] if source.is_sound else []
         present = set[str]()
         for path in files_under(folder, *SUBFOLDERS):
             yield path
@@ -106,13 +117,10 @@ class Rebuild:
         return counts
 
     def _mark_absent(self, present: set[str]) -> None:
-        database, gone = self.database, []
-        for file, path, was_deleted in database.execute("SELECT id, path, deleted FROM files").fetchall():
+        for file, path, was_deleted in self.database.execute("SELECT id, path, deleted FROM files").fetchall():
             if (is_absent := path not in present) != was_deleted:
-                database.execute("UPDATE files SET deleted = ? WHERE id = ?", (is_absent, file))
-                gone += [path] if is_absent else []
-        if gone:
-            self.notes.append(f"No longer in the folder, whether deleted for room or lost: {name_some(gone)}")
+                self.database.execute("UPDATE files SET deleted = ? WHERE id = ?", (is_absent, file))
+                self.missing += [path] if is_absent else []
 
     def _date_by_later_captures(self) -> None:
         """Where the journal that told of a correction is lost, a later capture of the same boot still shows it."""
@@ -200,8 +208,8 @@ class Rebuild:
         return [runs[token]["id"] for token in order]
 
 
-def install_rebuilt(folder: Path, joins_live: bool = False) -> list[Path]:
-    """The caller holds the folder's lock, with no catalogue open. Returns the old catalogues, under their new names.
+def install_rebuilt(folder: Path, joins_live: bool = False) -> dict[str, str]:
+    """The caller holds the folder's lock, with no catalogue open. Returns the old catalogues' new names.
 
     With `joins_live`, what has been recorded during the rebuilding is added first.
     """

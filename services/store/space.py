@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from skyseam.services.store.aside import waiting_catalogues
 from skyseam.services.store.catalogue import reading
-
-LEDGER = "offsite.sqlite"  # in the link's own folder: the files that have arrived and been checked
+from skyseam.services.store.ledger import LEDGER
 
 
 class Image(NamedTuple):

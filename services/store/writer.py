@@ -113,7 +113,7 @@ class StoreWriter:
         for image in images:
             (self.folder / image.path).unlink(missing_ok=True)
 
-    def join_rebuilt(self) -> list[Path]:
+    def join_rebuilt(self) -> dict[str, str]:
         """Put a finished `Rebuild` in place, with what has been recorded since. Close this writer afterwards."""
         with self._lock:
             self._database.close()

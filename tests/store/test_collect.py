@@ -11,10 +11,16 @@ from skyseam.services.store.reader import DataFolder
 LATER = "2026-06-21T10:13Z"
 
 
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    record(folder := tmp_path_factory.mktemp("recorded"), "2026-06-21T09:58Z", 800)
+    return folder
+
+
 @pytest.fixture
-def folders(tmp_path, cli):
+def folders(recorded, tmp_path, cli):
     """A unit's folder with three captures, and its copy."""
-    record(unit := tmp_path / "my données?#", "2026-06-21T09:58Z", 800)
+    unit = shutil.copytree(recorded, tmp_path / "my données?#")
     cli("collect", unit, "--out", tmp_path / "copy")
     return unit, tmp_path / "copy"
 
@@ -45,15 +51,21 @@ def test_it_will_not_bury_another_recording_or_a_longer_one(folders, tmp_path, c
     assert "inside" in cli.error("collect", unit, "--out", unit / "copy")
 
 
-def test_files_that_the_catalogue_does_not_name_come_too(folders, tmp_path, cli):
+@pytest.mark.parametrize(("harm", "out"), [("emptied", "second"), ("deleted", "copy"), ("a page", "copy")])
+def test_the_files_come_whatever_the_catalogue_and_the_damage_is_told(folders, tmp_path, cli, harm, out):
     unit, _ = folders
-    (unit / "catalogue.sqlite").write_bytes(b"\xff" * 8192)
     record(unit, LATER, 200)
     (unit / "calibration.npz").write_bytes(b"north")
-    cli("collect", unit, "--out", copy := tmp_path / "second")
-    assert len(list(copy.glob("captures/*/*-uv.png"))) == 4
-    assert (copy / "calibration.npz").read_bytes() == b"north"
-    assert (copy / "catalogue.joined-1.sqlite").exists()
+    catalogue = bytearray((path := unit / "catalogue.sqlite").read_bytes())
+    catalogue[-4096:] = bytes(4096)
+    path.unlink() if harm == "deleted" else path.write_bytes(catalogue if harm == "a page" else b"")
+    assert "the copy's catalogue was rebuilt" in cli.error("collect", unit, "--out", tmp_path / out)
+    cli("verify", tmp_path / out)
+    with DataFolder(tmp_path / out) as data:
+        assert [len(each.bands) for each in data.captures()] == [2] * 4
+    assert (tmp_path / out / "calibration.npz").read_bytes() == b"north"
+    cli("repair", unit)
+    cli("collect", unit, "--out", tmp_path / out)
 
 
 def test_the_copy_keeps_its_editions_and_the_images_that_the_unit_has_deleted(folders, cli):

@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import get_args
 
 from skyseam.base.errors import DeviceFault, InputError, SkyseamError, describe
@@ -15,7 +14,7 @@ from skyseam.device.daemon.messages import StoreImages
 from skyseam.device.daemon.outputs.backlog import Backlog
 from skyseam.device.daemon.outputs.repairer import Repairer
 from skyseam.device.daemon.supervisor import Backoff, wait_for
-from skyseam.device.requests import Flush
+from skyseam.device.requests import Flush, Freed, FreeSpace
 from skyseam.services.store import (
     DISK_ERRORS,
     CatalogueChanged,
@@ -72,6 +71,7 @@ class Recorder:
             context.bus.subscribe(kind, self._add)
         context.bus.answer(StoreImages, lambda request: self._store_images(request.images))
         context.bus.answer(Flush, lambda request: self.flush())
+        context.bus.answer(FreeSpace, lambda request: self._free(request.wanted_mb * 1e6, request.dry_run))
 
     async def start(self, survives_bad_folder: bool) -> None:
         """Raises on an error that a retry will not fix, such as a bad path, unless it `survives_bad_folder`."""
@@ -114,7 +114,7 @@ class Recorder:
                 await self.flush()
             if self._writer is None:
                 raise DeviceFault(self._events.open["disk"].message)
-            await self._make_room(self._writer, sum(len(image.data) for image in images))
+            await self._make_room(sum(len(image.data) for image in images))
             files = await self._disk.perform(partial(self._write_images, images))
         except (OSError, sqlite3.DatabaseError, InputError) as error:
             self._images_fail = True  # the catalogue may be working, which must not clear this
@@ -169,8 +169,8 @@ class Recorder:
             self._writing = []
         return writer
 
-    async def _join_rebuilt(self) -> list[Path]:
-        async def join() -> list[Path]:
+    async def _join_rebuilt(self) -> dict[str, str]:
+        async def join() -> dict[str, str]:
             async with self._lock:
                 try:
                     return await self._disk.perform((self._writer or await self._open_writer()).join_rebuilt)
@@ -242,20 +242,31 @@ class Recorder:
             with suppress(*DISK_ERRORS):
                 await asyncio.to_thread(writer.close)
 
-    async def _make_room(self, writer: StoreWriter, needed_bytes: int) -> None:
+    async def _make_room(self, needed_bytes: int) -> None:
         def short_bytes() -> float:
             return self._storage.reserve_mb * 1e6 + needed_bytes - self._disk.free_bytes()
 
         short = await self._disk.perform(short_bytes)
         if short > 0 and self._storage.delete_oldest_images:
-            choose = partial(images_to_delete, self._folder, short + needed_bytes, self._storage.link_state)
-            await self._disk.perform(lambda: writer.delete_images(choose()))
+            await self._free(short + needed_bytes)
             short = await self._disk.perform(short_bytes)
         if short > 0:
             remedy = "Skylines and bearings go on. Collect the data and free some space"
             self._events.hold("space", "the disk is nearly full, so images are not kept", remedy)
             raise DeviceFault("the disk is nearly full")
         self._events.clear("space")
+
+    async def _free(self, wanted_bytes: float, dry_run: bool = False) -> Freed:
+        if not (writer := self._writer):
+            raise DeviceFault("the data folder cannot be written", CHECK_DISK)
+        images = await self._disk.perform(
+            partial(images_to_delete, self._folder, wanted_bytes, self._storage.link_state)
+        )
+        if not dry_run:
+            await self._disk.perform(partial(writer.delete_images, images))
+        newest_utc_s = max((each.utc_s for each in images), default=None)
+        not_copied = sum(not each.is_copied for each in images)
+        return Freed(len(images), sum(each.size for each in images) / 1e6, newest_utc_s, not_copied)
 
     def _write_images(self, images: Sequence[NewFile]) -> list[StoredFile]:
         try:

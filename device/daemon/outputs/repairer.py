@@ -4,7 +4,7 @@ import asyncio
 import subprocess
 import sys
 from collections.abc import Awaitable, Callable
-from pathlib import Path
+from contextlib import suppress
 
 import msgspec
 
@@ -12,30 +12,37 @@ from skyseam.base.errors import DeviceFault, describe
 from skyseam.base.units import DAY_S
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.supervisor import wait_for
-from skyseam.services.store import DISK_ERRORS, REPAIR_WANTED, Repaired, waiting_catalogues
+from skyseam.services.store import DISK_ERRORS, REPAIR_WANTED, Repaired, runs_without_journal, waiting_catalogues
 
 CHECK_EVERY_S = 7 * DAY_S  # recording reads few of the catalogue's pages, and would not meet damage in the rest
+FIRST_LOOK_S = 120.0  # for runs of format 1, which have no journal
 FIRST_RETRY_S, LONGEST_RETRY_S = 30.0, 6 * 3600.0
 UNDER_WAY = ("the catalogue is being rebuilt", "Recording goes on. Earlier records show again when it is done")
 
 
 class Repairer:
-    def __init__(self, context: Context, join: Callable[[], Awaitable[list[Path]]]) -> None:
+    def __init__(self, context: Context, join: Callable[[], Awaitable[dict[str, str]]]) -> None:
         self.wanted = asyncio.Event()
         self._context, self._folder, self._join = context, context.config.storage.data, join
 
     async def run(self) -> None:
         events, pause_s = self._context.events, FIRST_RETRY_S
+        has_just_started = True
         while True:
-            is_wanted = await wait_for(self.wanted, CHECK_EVERY_S)
+            if not await wait_for(self.wanted, FIRST_LOOK_S if has_just_started else CHECK_EVERY_S):
+                with suppress(*DISK_ERRORS):  # the recorder reports the disk
+                    old_runs = await asyncio.to_thread(runs_without_journal, self._folder)
+                    if old_runs or not has_just_started:
+                        await self._check()
+                has_just_started = False
+                continue
             try:
-                await (self._repair() if is_wanted else self._check())
+                await self._repair()
             except DISK_ERRORS as error:
-                if is_wanted:
-                    events.hold("repair", describe(error), "Recording goes on, and the repair is tried again")
-                    await asyncio.sleep(pause_s)
-                    pause_s = min(4 * pause_s, LONGEST_RETRY_S)
-                    self.wanted.set()
+                events.hold("repair", describe(error), "Recording goes on, and the repair is tried again")
+                await asyncio.sleep(pause_s)
+                pause_s = min(4 * pause_s, LONGEST_RETRY_S)
+                self.wanted.set()
             else:
                 pause_s = FIRST_RETRY_S
                 events.clear("repair")
@@ -51,9 +58,9 @@ class Repairer:
         if "repair" not in events.open:
             events.hold("repair", *UNDER_WAY)
         repaired = msgspec.json.decode(await self._in_process(self._context.run.token), type=Repaired)
-        kept = ", ".join(path.name for path in await self._join())
+        kept = ", ".join((await self._join()).values())
         events.note("repair", f"the catalogue was rebuilt, with {repaired.rows['captures']} captures. Kept: {kept}")
-        for note in repaired.notes:
+        for note in repaired.all_notes():
             events.note("repair", note)
 
     async def _in_process(self, *arguments: str) -> bytes:
