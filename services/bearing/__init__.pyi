@@ -12,5 +12,5 @@ from .result import Alignment as Alignment
 from .rows import MAX_STEP_S as MAX_STEP_S, Bearings as Bearings
 from .shots import Shots as Shots
 from .sources import folder_tracks as folder_tracks, read_tracks as read_tracks
-from .vehicle import FLYING_MPS as FLYING_MPS, VEHICLES as VEHICLES, Vehicle as Vehicle, given_vehicle as given_vehicle
+from .vehicle import VEHICLES as VEHICLES, Vehicle as Vehicle, given_vehicle as given_vehicle
 from .wind import Wind as Wind, given_wind as given_wind

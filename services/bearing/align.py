@@ -21,10 +21,12 @@ from skyseam.services.bearing.smoother import Receiver, Smoother
 from skyseam.services.bearing.spline import runs
 from skyseam.services.bearing.vehicle import AIRCRAFT, AUTO, Signs, Vehicle
 from skyseam.services.bearing.vehicle import STEP_S as SIGNS_STEP_S
-from skyseam.services.bearing.wind import STEP_S, UNKNOWN_WIND_MPS, Wind, WindEstimate, fit_wind
+from skyseam.services.bearing.wind import Wind, WindEstimate
+from skyseam.services.bearing.wind_fit import learn_wind
 from skyseam.services.store import Period
 from skyseam.services.tracks import Track, within
 
+ANY_VEHICLE = Vehicle()
 WIDEST_ZONE_S = 15 * 3600
 MAX_HOURS = 200  # of logged time; gaps do not count
 ON_PATH_M = 100.0  # a fix this near still bears out the path, even if it was given no weight
@@ -36,10 +38,9 @@ def align(
     inside: Track | None = None,
     method: str = "smoother",
     wind: Wind | None = None,
-    vehicle: Vehicle | float | None = None,
+    vehicle: Vehicle = ANY_VEHICLE,
 ) -> Alignment:
-    """`method` is "smoother" or "paper". A number for `vehicle` is its flying speed."""
-    vehicle = vehicle if isinstance(vehicle, Vehicle) else Vehicle(flying_mps=vehicle)
+    """`method` is "smoother" or "paper"."""
     given = [track for track in (outside, inside) if track]
     if not given:
         raise InputError("there is no fix to align")
@@ -71,10 +72,11 @@ def align(
     if vehicle.kind == AUTO and not vehicle.flying_mps:
         vehicle = replace(vehicle, kind=next((track.vehicle for track in given if track.vehicle), AUTO))
     vehicle = vehicle.settled(_signs(utc_s, motion, moving, logged["alt_m"]), has_wind=bool(wind))
-    measured = attitude["heading_deg"], attitude["heading_sigma_deg"]
-    columns = heading.columns(
-        motion, moving, *measured, wind or _learn_wind(utc_s, motion, measured[0], vehicle), vehicle
-    )
+    if vehicle.kind == AIRCRAFT and (wind is None or wind.is_forecast):
+        estimate = learn_wind(utc_s, motion, logged["alt_m"], attitude["heading_deg"], vehicle.flying_mps or 0, wind)
+    else:
+        estimate = WindEstimate.before_any_turn(wind, motion.north)
+    columns = heading.columns(motion, moving, attitude["heading_deg"], attitude["heading_sigma_deg"], estimate, vehicle)
     bearings = Bearings.of(attitude | columns | logged)
     return Alignment(bearings, smoother.clock, receivers, screened, method, vehicle.kind, logs)
 
@@ -150,16 +152,3 @@ def _signs(utc_s: Array, motion: heading.Motion, moving: Array, alt_m: Array) ->
     signs, rows = Signs(), utc_s % SIGNS_STEP_S == 0
     signs.see(*(each[rows] for each in (utc_s, motion.lat, motion.lon, alt_m, motion.velocity * moving)))
     return signs
-
-
-def _learn_wind(utc_s: Array, motion: heading.Motion, measured_deg: Array, vehicle: Vehicle) -> WindEstimate:
-    rows = np.flatnonzero((abs(motion.velocity) > (vehicle.flying_mps or 0)) & (utc_s % STEP_S == 0))
-    if len(rows) < 2 or vehicle.kind != AIRCRAFT:
-        return WindEstimate(0j, (UNKNOWN_WIND_MPS**2, 0.0, UNKNOWN_WIND_MPS**2))
-    fitted = fit_wind(
-        utc_s[rows], motion.velocity[rows], motion.velocity_sigma_mps[rows], motion.nose(measured_deg)[rows]
-    )
-    vector, north, both, east = (
-        np.interp(utc_s, utc_s[rows], values) for values in (fitted.vector, *fitted.covariance)
-    )
-    return WindEstimate(vector, (north, both, east))

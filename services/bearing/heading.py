@@ -7,15 +7,18 @@ import numpy as np
 
 from skyseam.services.bearing import model
 from skyseam.services.bearing.plane import Plane, azimuth_of, towards
-from skyseam.services.bearing.rows import COURSE, GIVEN_WIND, LEARNT_WIND, MEASURED
+from skyseam.services.bearing.rows import COURSE, FORECAST_WIND, GIVEN_WIND, LEARNT_WIND, MEASURED
 from skyseam.services.bearing.vehicle import AIRCRAFT, GROUND, MULTICOPTER, Vehicle
-from skyseam.services.bearing.wind import GIVEN_WIND_SIGMA_MPS, UNKNOWN_WIND_MPS, Wind, WindEstimate
+from skyseam.services.bearing.wind import LEARNT_BELOW_MPS, UNKNOWN_WIND_MPS, WindEstimate
 
 MEASURED_FOR_S = 2.5  # how long a measured heading lasts
-GUST_MPS = 1.5  # gusts and sideslip, which no wind estimate follows
-LEARNT_BELOW_MPS = 0.7 * UNKNOWN_WIND_MPS
+GUST_MPS = 1.3  # gusts and sideslip, which no wind estimate follows
+GUST_SHARE = 0.15  # of the wind, which is gustier when it is strong
+STRONG_WIND_MPS = 12.0  # a stronger one is met high up, where it is smooth
+INTO_TURN_DEG_PER_G = 2.5  # the wing's angle of attack, once banked, points the nose into the turn
+SLIP_DEG_PER_G = 4.0  # sigma; pilots slip and skid in turns
 GRAVITY_MPS2 = 9.80665
-_SOURCES = np.array(["", COURSE, LEARNT_WIND, GIVEN_WIND, MEASURED], object)
+_SOURCES = np.array(["", COURSE, LEARNT_WIND, GIVEN_WIND, FORECAST_WIND, MEASURED], object)
 
 
 @dataclass(frozen=True)
@@ -52,18 +55,16 @@ def columns(
     moving: Any,
     measured_deg: Any,
     measured_sigma_deg: Any,
-    wind: Wind | WindEstimate,
+    wind: WindEstimate,
     vehicle: Vehicle,
 ) -> dict[str, Any]:
     """NaN is unknown, in `measured_deg` too. The vehicle is a settled one."""
     speed_mps = abs(motion.velocity)
     course_deg = np.where(moving, azimuth_of(motion.velocity / motion.north), np.nan)
 
-    given = isinstance(wind, Wind)
-    if isinstance(wind, Wind):
-        wind = WindEstimate(wind.vector * motion.north, (GIVEN_WIND_SIGMA_MPS**2, 0.0, GIVEN_WIND_SIGMA_MPS**2))
+    given = 1 + wind.given.is_forecast if wind.given else 0
     crosswind_sigma_mps = wind.sigma_across(motion.velocity - wind.vector)
-    known = crosswind_sigma_mps < LEARNT_BELOW_MPS
+    known = (crosswind_sigma_mps < LEARNT_BELOW_MPS) | wind.was_learnt
     through_air = motion.velocity - np.where(known, wind.vector, 0)
     # Into a strong wind, an aircraft's ground speed falls below its flying speed.
     flying_mps = vehicle.flying_mps if vehicle.kind == AIRCRAFT and vehicle.flying_mps else np.inf
@@ -73,11 +74,15 @@ def columns(
 
     unknown_mps = 0.0 if vehicle.kind == GROUND else UNKNOWN_WIND_MPS
     points_ahead = moving & (vehicle.kind != MULTICOPTER)
-    drift_sigma_mps = np.where(known, np.hypot(crosswind_sigma_mps, GUST_MPS), unknown_mps)
-    heading_sigma_deg = _angle_deg(np.hypot(drift_sigma_mps, motion.velocity_sigma_mps), abs(through_air), points_ahead)
-    heading_deg = np.where(known, azimuth_of(through_air / motion.north), np.where(points_ahead, course_deg, np.nan))
-    measured = np.isfinite(measured_deg)
     sideways_mps2 = (motion.acceleration * np.exp(-1j * np.angle(through_air))).imag
+    sideways_g = np.clip(sideways_mps2 / GRAVITY_MPS2, -1.5, 1.5)
+    gust_mps = np.hypot(GUST_MPS, GUST_SHARE * np.minimum(abs(wind.vector), STRONG_WIND_MPS))
+    slip_mps = np.radians(SLIP_DEG_PER_G) * sideways_g * abs(through_air)
+    drift_sigma_mps = np.where(known, np.sqrt(crosswind_sigma_mps**2 + gust_mps**2 + slip_mps**2), unknown_mps)
+    nose_deg = (azimuth_of(through_air / motion.north) + INTO_TURN_DEG_PER_G * sideways_g) % 360
+    heading_sigma_deg = _angle_deg(np.hypot(drift_sigma_mps, motion.velocity_sigma_mps), abs(through_air), points_ahead)
+    heading_deg = np.where(known, nose_deg, np.where(points_ahead, course_deg, np.nan))
+    measured = np.isfinite(measured_deg)
     turn_rate = (motion.acceleration / np.where(moving, motion.velocity, 1)).imag
     return {
         "lat": motion.lat,
@@ -87,7 +92,7 @@ def columns(
         "course_sigma_deg": _angle_deg(motion.velocity_sigma_mps, speed_mps, moving),
         "heading_deg": np.where(measured, measured_deg, heading_deg),
         "heading_sigma_deg": np.where(measured, measured_sigma_deg, heading_sigma_deg),
-        "heading_source": _SOURCES[np.where(measured, 4, np.where(known, 2 + given, points_ahead))],
+        "heading_source": _SOURCES[np.where(measured, 5, np.where(known, 2 + given, points_ahead))],
         "wind_mps": np.where(known, abs(wind.vector), np.nan),
         "wind_from_deg": np.where(known, azimuth_of(-wind.vector / motion.north), np.nan),
         "turn_rate_deg_s": np.where(moving, np.degrees(turn_rate), np.nan),

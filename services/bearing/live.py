@@ -9,10 +9,11 @@ from skyseam.base.messages import Bearing
 from skyseam.drivers.nmea import Fix
 from skyseam.services.bearing import heading, model
 from skyseam.services.bearing.kalman import POSITION, VELOCITY, MotionFilter
+from skyseam.services.bearing.live_wind import LiveWind
 from skyseam.services.bearing.plane import Plane
 from skyseam.services.bearing.receiver_state import LOST_OFFSET_SIGMA_S, LiveOffset, ReceiverState
 from skyseam.services.bearing.vehicle import AIRCRAFT, GROUND, LiveSigns, Vehicle
-from skyseam.services.bearing.wind import NEW_FLIGHT_S, LiveWind, Wind
+from skyseam.services.bearing.wind import NEW_FLIGHT_S, Wind, WindEstimate
 from skyseam.services.tracks import HEADING_SIGMA_DEG
 
 MAP_RADIUS_M = 50_000.0
@@ -32,7 +33,8 @@ class LiveBearing:
         self._given_wind, self._interval_s, self._vehicle = wind, interval_s, vehicle
         self._signs, self._headway_m = LiveSigns(), 0.0
         self._outside, self._inside = self._receivers = tuple(map(ReceiverState, model.POSITION_SIGMA_M))
-        self._wind = LiveWind()
+        self._forecast = wind if wind and wind.is_forecast else None
+        self._wind = LiveWind(self._forecast)
         self._filter: MotionFilter | None = None
         self._plane = Plane.about(0.0, 0.0)
         self._offset: LiveOffset | None = None
@@ -116,7 +118,7 @@ class LiveBearing:
             self._change_clock()
             self._next_row = 0
         if abs(utc_s - self._wind.utc_s) > NEW_FLIGHT_S:
-            self._wind, self._signs = LiveWind(), LiveSigns()
+            self._wind, self._signs = LiveWind(self._forecast), LiveSigns()
         self._move_map(fix.lat, fix.lon)
         self._filter = MotionFilter(utc_s)
         return self._filter
@@ -126,7 +128,8 @@ class LiveBearing:
         old, self._plane = self._plane, Plane.about(lat, lon)
         turn = self._plane.project(lat, lon)[1] / old.project(lat, lon)[1]
         turn = complex(turn / abs(turn))
-        self._wind.turn_map(turn)
+        if math.isfinite(self._wind.utc_s):  # until then it holds true directions, as the new map does
+            self._wind.turn_map(turn)
         for receiver in self._receivers:
             receiver.forget_map()
         return turn
@@ -230,10 +233,12 @@ class LiveBearing:
             self._signs.add(utc_s, motion.lat, motion.lon, alt_m, motion.velocity * moving)
         vehicle = self._vehicle.settled(self._signs, has_wind=bool(self._given_wind))
         measured_deg = self._measured_heading(utc_s, motion)
-        learns = vehicle.kind != GROUND and not self._given_wind
+        learns = vehicle.kind != GROUND and self._given_wind is self._forecast
         if learns and speed_mps > max(vehicle.flying_mps or 0, 10 * motion.velocity_sigma_mps):
-            self._wind.learn(utc_s, motion.velocity, motion.velocity_sigma_mps, complex(motion.nose(measured_deg)))
-        wind = self._given_wind or self._wind.estimate
+            self._wind.learn(
+                utc_s, motion.velocity, motion.velocity_sigma_mps, complex(motion.nose(measured_deg)), alt_m
+            )
+        wind = self._wind.estimate if learns else WindEstimate.before_any_turn(self._given_wind, motion.north)
         return heading.columns(motion, moving, measured_deg, HEADING_SIGMA_DEG, wind, vehicle)
 
     def _measured_heading(self, utc_s: float, motion: heading.Motion) -> float:

@@ -9,7 +9,8 @@ import numpy as np
 from skyseam.base.arrays import Array, wrap_deg
 from skyseam.services.tracks import Series
 
-MEASURED, GIVEN_WIND, LEARNT_WIND, COURSE = "receiver", "given wind", "learnt wind", "course"  # sources of a heading
+MEASURED, COURSE = "receiver", "course"  # sources of a heading
+GIVEN_WIND, FORECAST_WIND, LEARNT_WIND = "given wind", "forecast wind", "learnt wind"
 RECEIVERS = ("", "outside", "inside", "outside+inside")  # by a bit for each role
 MAX_STEP_S = 5.5  # rows that are further apart have a gap between them
 TEXT_COLUMNS = ("heading_source", "receivers")

@@ -1,8 +1,8 @@
-"""The wind, from how ground speed changes through turns.
+"""The wind, from how ground speed changes through turns: what the live filter and the fit of a whole flight share.
 
-Airspeed is the length of ground velocity minus wind. Both wander slowly, the wind with the distance flown, so a change
-of ground speed that comes with a change of direction is the wind's doing. The unknowns at each step are the wind's two
-parts and the airspeed; the live filter and the fit of a whole flight share the equations.
+Airspeed is the length of ground velocity minus wind. Both wander slowly, so a change of ground speed that comes with a
+change of direction is the wind's doing. The wind is its value at the lowest height flown, which wanders with the
+distance flown, plus its change across each layer of air up to the aircraft, which holds for the whole flight.
 """
 
 import math
@@ -19,13 +19,18 @@ from skyseam.services.bearing.plane import towards
 
 STEP_S = 8
 UNKNOWN_WIND_MPS = 10.0  # sigma of each part before any turn
+LEARNT_BELOW_MPS = 0.7 * UNKNOWN_WIND_MPS
 GIVEN_WIND_SIGMA_MPS = 2.0
-WIND_VARIANCE_PER_M = 1e-4
-AIRSPEED_VARIANCE_PER_S = 0.005  # at its steadiest; it rises with the changes that are seen
-THROTTLE_S = 60.0  # how long a spell of changing airspeed lasts
+WIND_VARIANCE_PER_M = 3e-5  # in calm air, at USUAL_SPEED_MPS
+USUAL_SPEED_MPS = 50.0
+SHEAR_VARIANCE_PER_M = (0.001, 0.02)  # of height: in calm air, and what a wind of 10 m/s adds
+PROXY_SHEAR_SHARE = 0.8  # of that, where the height is only guessed from the airspeed
+HEIGHT_M_PER_MPS = 30.0  # aeroplanes fly faster higher up
+LAYERS_M = 500 * np.expm1(np.arange(19) / 5)  # from 110 m thick at the bottom, up to 18 km
+AIRSPEED_VARIANCE_PER_S = 0.002  # at its steadiest; it rises with the changes that are seen
 AIRSPEED_VARIANCE = 0.05
 CROSSWIND_VARIANCE = 100.0  # of what a measured heading says of the wind: a compass errs for minutes on end
-SLACK_RAD = math.radians(1.0)  # gusts swing the course this far, which is no turn and teaches nothing
+SLACK_RAD = math.radians(0.5)  # gusts swing the course this far, which is no turn and teaches nothing
 NEW_FLIGHT_S = 3600.0
 
 
@@ -33,6 +38,7 @@ NEW_FLIGHT_S = 3600.0
 class Wind:
     speed_mps: float
     from_deg: float
+    is_forecast: bool = False  # then it is only a start, which turns refine
 
     def __post_init__(self) -> None:
         if not (0 <= self.speed_mps <= 150 and 0 <= self.from_deg <= 360):
@@ -48,11 +54,18 @@ class Wind:
     def vector(self) -> complex:
         return complex(-self.speed_mps * towards(self.from_deg))
 
+    @property
+    def sigma_mps(self) -> float:
+        """Of each part. A forecast is often for 10 m, and the wind above is stronger and has veered."""
+        return min(math.hypot(3.0, 0.35 * self.speed_mps), 6.5) if self.is_forecast else GIVEN_WIND_SIGMA_MPS
+
 
 def given_wind(flight: Mapping[str, Any]) -> Wind | None:
     """The wind in a config's [flight] section, if it has one."""
     speed_mps, from_deg = flight.get("wind_speed_mps"), flight.get("wind_from_deg")
-    return None if speed_mps is None or from_deg is None else Wind(speed_mps, from_deg)
+    if speed_mps is None or from_deg is None:
+        return None
+    return Wind(speed_mps, from_deg, flight.get("wind_is_forecast", False))
 
 
 @dataclass(frozen=True)
@@ -61,6 +74,13 @@ class WindEstimate:
 
     vector: Any
     covariance: tuple[Any, Any, Any]
+    given: Wind | None = None  # which it is, or started from
+    was_learnt: Any = False  # at some time in this flight, so that even where it is vague it beats no wind
+
+    @classmethod
+    def before_any_turn(cls, given: Wind | None, north: Any) -> "WindEstimate":
+        vector, sigma_mps = (given.vector * north, given.sigma_mps) if given else (0j * north, UNKNOWN_WIND_MPS)
+        return cls(vector, (sigma_mps**2, 0.0, sigma_mps**2), given)
 
     def sigma_across(self, direction: Any) -> Any:
         north, both, east = self.covariance
@@ -68,15 +88,22 @@ class WindEstimate:
         return np.sqrt(north * sin**2 - 2 * both * sin * cos + east * cos**2)
 
 
-def _deadband(held_rad: float, angle_rad: float, sigma_rad: float) -> float:
+def is_learnt(north_variance: Any, east_variance: Any) -> bool:
+    return bool(np.min(north_variance + east_variance) < LEARNT_BELOW_MPS**2)
+
+
+def deadband(held_rad: float, angle_rad: float, sigma_rad: float) -> float:
     """Move the held angle only by what lies outside a deadband."""
     slack_rad = SLACK_RAD + 2 * sigma_rad
     ahead_rad = math.remainder(angle_rad - held_rad, math.tau)
     return held_rad + ahead_rad - min(max(ahead_rad, -slack_rad), slack_rad)
 
 
-def _equations(velocity: Any, wind: Any, held_rad: Any, nose: Any) -> list[tuple[Array, Any, Any]]:
-    """Factors, value and weight of each equation, linear about `wind`. `nose` is 0 where no heading is measured."""
+def equations(velocity: Any, wind: Any, held_rad: Any, nose: Any) -> list[tuple[Array, Any, Any]]:
+    """Each has factors of the wind's two parts and the airspeed, a value and a weight, and is linear about `wind`.
+
+    `nose` is 0 where no heading is measured.
+    """
     along, across = np.exp(1j * held_rad), 1j * nose
     airspeed = abs(velocity - wind) + (wind * along.conjugate()).real
     return [
@@ -89,79 +116,24 @@ def _equations(velocity: Any, wind: Any, held_rad: Any, nose: Any) -> list[tuple
     ]
 
 
-def _process_noise(speed_mps: Any, step_s: Any, airspeed_change: Any) -> list[Any]:
-    """The variance that each unknown gains in a step. In a gap the airspeed may have done anything."""
-    wind = WIND_VARIANCE_PER_M * speed_mps * step_s
+def windiness(wind: Any) -> Any:
+    """A strong wind varies more. The cap keeps an estimate that is too strong from loosening itself further."""
+    return np.minimum(abs(wind) ** 2 / 100, 1.5)
+
+
+def process_noise(speed_mps: Any, wind: Any, step_s: Any, airspeed_change: Any) -> list[Any]:
+    """The variance that the wind's two parts and the airspeed gain in a step. In a gap the airspeed may do anything."""
+    per_m = WIND_VARIANCE_PER_M * (1 + 2 * windiness(wind)) * (speed_mps / USUAL_SPEED_MPS) ** 0.7
     gap = np.where(step_s > 2 * STEP_S, 100.0, 0.0)
-    return [wind, wind, (AIRSPEED_VARIANCE_PER_S + airspeed_change) * step_s + gap]
+    return [per_m * speed_mps * step_s] * 2 + [(AIRSPEED_VARIANCE_PER_S + airspeed_change) * step_s + gap]
 
 
-def fit_wind(utc_s: Array, velocity: Array, sigma_mps: Array, nose: Array) -> WindEstimate:
-    """From ground velocities in flight, about STEP_S apart."""
-    from scipy.ndimage import gaussian_filter1d  # the daemon imports this module, and not scipy
-
-    from skyseam.services.bearing.banded import Factored, add_rows
-
-    steps_s, wind = np.diff(utc_s), np.zeros(len(utc_s), complex)
-    breaks = np.r_[True, steps_s > NEW_FLIGHT_S, True]
-    prior = (1.0 * breaks[:-1] + breaks[1:]) / (2 * UNKNOWN_WIND_MPS**2)
-    sigmas_rad = (sigma_mps / abs(velocity)).tolist()
-    for _ in range(4):
-        band, sums = np.zeros((4, len(utc_s), 3)), np.zeros((len(utc_s), 3))
-        angles_rad = np.angle(velocity - wind).tolist()
-        for step in range(1, len(utc_s)):
-            angles_rad[step] = _deadband(angles_rad[step - 1], angles_rad[step], sigmas_rad[step])
-        held_rad = np.array(angles_rad)
-        for factors, value, weight in _equations(velocity, wind, held_rad, nose):
-            add_rows(band.reshape(4, -1), factors, weight, stride=3)
-            sums += (factors * value * weight).T
-        changes = gaussian_filter1d(np.append(np.diff(abs(velocity - wind)) ** 2 / steps_s, 0), THROTTLE_S / STEP_S)
-        links = 1 / np.transpose(_process_noise(abs(velocity[1:]), steps_s, changes[:-1]))
-        band[0, 1:] += links
-        band[0, :-1] += links
-        band[3, :-1] -= links
-        band[0, :, :2] += prior[:, None]
-        factored = Factored(band.reshape(4, -1))
-        solved = factored.solve(sums.ravel())
-        wind = solved[0::3] + 1j * solved[1::3]
-    covariance = factored.covariance()
-    return WindEstimate(wind, (covariance[0, 0::3], covariance[1, 0::3], covariance[0, 1::3]))
+def layers_below(height_m: Any) -> Array:
+    """The share of each layer that lies below a height above the lowest flown, on the last axis."""
+    return np.asarray(((np.asarray(height_m)[..., None] - LAYERS_M[:-1]) / np.diff(LAYERS_M)).clip(0, 1))
 
 
-class LiveWind:
-    """`fit_wind` as a forward-only filter."""
-
-    def __init__(self) -> None:
-        self._state, self._covariance = np.zeros(3), np.diag([UNKNOWN_WIND_MPS**2] * 2 + [1e4])
-        self.utc_s, self._velocity = -math.inf, 0j
-        self._held_rad = self._airspeed_change = 0.0
-
-    @property
-    def estimate(self) -> WindEstimate:
-        (north, both), (_, east) = self._covariance[:2, :2]
-        return WindEstimate(complex(*self._state[:2]), (north, both, east))
-
-    def turn_map(self, turn: complex) -> None:
-        """Carry over to a map on which directions differ by this unit vector."""
-        rotation = np.array([[turn.real, -turn.imag, 0], [turn.imag, turn.real, 0], [0, 0, 1]])
-        self._state, self._covariance = rotation @ self._state, rotation @ self._covariance @ rotation.T
-        self._velocity *= turn
-        self._held_rad += np.angle(turn)
-
-    def learn(self, utc_s: float, velocity: complex, sigma_mps: float, nose: complex) -> None:
-        step_s, wind = abs(utc_s - self.utc_s), complex(*self._state[:2])
-        if step_s < STEP_S:
-            return
-        if math.isfinite(step_s):
-            change = (abs(velocity - wind) - abs(self._velocity - wind)) ** 2 / step_s
-            self._airspeed_change += (change - self._airspeed_change) * 2 * STEP_S / THROTTLE_S
-            self._covariance += np.diag(_process_noise(abs(velocity), step_s, self._airspeed_change))
-            self._held_rad = _deadband(self._held_rad, float(np.angle(velocity - wind)), sigma_mps / abs(velocity))
-        else:
-            self._held_rad = float(np.angle(velocity))
-        for factors, value, weight in _equations(velocity, wind, self._held_rad, nose):
-            spread = self._covariance @ factors
-            gain = spread / (factors @ spread + 1 / weight)
-            self._state += gain * (value - factors @ self._state)
-            self._covariance -= np.outer(gain, spread)
-        self.utc_s, self._velocity = utc_s, velocity
+def shear_variances(how_windy: float, has_heights: bool) -> Array:
+    """Of each part of the wind's change across each layer."""
+    calm, windy = SHEAR_VARIANCE_PER_M
+    return np.asarray(np.diff(LAYERS_M) * (calm + windy * how_windy * (1 if has_heights else PROXY_SHEAR_SHARE)))

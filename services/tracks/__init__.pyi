@@ -1,7 +1,7 @@
 from .gimbal import pix4d_angles_deg as pix4d_angles_deg
 from .photos import Photos as Photos
 from .log import CHUNK_BYTES as CHUNK_BYTES, Choices as Choices, distances_m as distances_m
-from .read import read_geotags as read_geotags, read_log as read_log
+from .read import read_log as read_log
 from .read import read_track as read_track
 from .series import Series as Series
 from .headings import ALIASES as ALIASES

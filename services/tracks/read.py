@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -27,13 +27,6 @@ FORMATS = "NMEA, UBX, GPX, IGC, CSV, PX4 .ulg, ArduPilot .BIN, MAVLink .tlog, or
 
 def read_track(path: Path, hints: TimeHints = NO_HINTS) -> Track:
     return read_log(path, Choices(hints)).track
-
-
-def read_geotags(folder: Path, hints: TimeHints) -> Track | None:
-    """None if the photos have no positions."""
-    with suppress(InputError):
-        return read_track(folder, hints)
-    return None
 
 
 def read_log(path: Path, choices: Choices) -> Log:
