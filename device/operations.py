@@ -128,6 +128,10 @@ class Unit:
         else:
             self.ask(requests.Restart(name), CAMERA_S)
 
+    def free_space(self, wanted_mb: float, dry_run: bool = False) -> requests.Freed:
+        """Delete images, and no other record."""
+        return self.ask(requests.FreeSpace(wanted_mb, dry_run), CAMERA_S)
+
     def ports(self) -> "list[SerialPort]":
         from skyseam.device.assembly import local_ports
 

@@ -78,9 +78,13 @@ def gather_status(folder: Path, known_problems: Iterable[Event] = (), may_be_fin
     if stored and stored.mb_a_day:
         days_left = max(stored.free_mb - ((live or stored).reserve_mb or 0), 0) / stored.mb_a_day
         if days_left < FEW_DAYS and not any(each.part == "space" for each in problems):
-            problems.append(problem("space", f"room for {days_left:.1f} more days", "Collect the data"))
+            problems.append(
+                problem(
+                    "space", f"room for {days_left:.1f} more days", "Collect the data, then use the console's 'free'"
+                )
+            )
     if not live and stored and stored.last_capture and "capped" in (stored.last_capture.flags or "").split():
-        problems.append(problem("lens", "the last capture was dark by day", "Clear the lenses and the mirror"))
+        problems.append(problem("lens", "the last capture was dark by day", "Clear the lenses and any mirror"))
     if live and live.time_source == "system" and not any(each.part == "clock" for each in problems):
         remedy = "Records are corrected once a receiver has a fix, or the console's 'time' sets it"
         problems.append(problem("clock", "the time is not confirmed", remedy))

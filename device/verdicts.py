@@ -13,7 +13,7 @@ MOST_APART_M = 100.0
 DARK, BRIGHT = 0.002, 0.98  # mean levels, as shares of the sensor's range
 FEW_SATELLITES = 6  # under an open sky even GPS alone gives more
 SWAP_REMEDY = "Swap them with the console's 'config swap', or give the outside antenna a clear view of the sky"
-CLEAR_THE_VIEW = "Unless it is fog, clear the lenses, the mirror and the dome of caps, snow, dew or dirt"
+CLEAR_THE_VIEW = "Unless it is fog, clear the lenses and any mirror or dome of caps, snow, dew or dirt"
 
 
 class Verdict(Struct, frozen=True):
@@ -101,7 +101,7 @@ def _unit(live: Live, room: Room) -> Iterator[Verdict]:
     yield Verdict("clock", live.time_source != "system", f"from {live.time_source}", remedy)
 
     days = max(room.free_mb - room.reserve_mb, 0) / (room.mb_a_day or live.outing.assumed_mb_a_day)
-    remedy = f"Free some space: {live.mode} mode should have room for {live.outing.days:g} days"
+    remedy = f"Collect, then use the console's 'free': {live.mode} mode needs room for {live.outing.days:g} days"
     yield Verdict("disk", days >= live.outing.days, f"{room.free_mb / 1e3:.1f} GB free, about {days:.0f} days", remedy)
 
     dipped = live.board.undervoltage_since_boot
@@ -113,6 +113,6 @@ def _unit(live: Live, room: Room) -> Iterator[Verdict]:
     if "uv" in live.cameras:
         calibration = live.calibration
         north = "with true north" if calibration.north_known else "azimuths are relative until north is calibrated"
-        detail = f"{calibration.id}, {north}" if calibration.id else "the mirror has not been found"
+        detail = f"{calibration.id}, {north}" if calibration.id else "no mirror or lens circle has been found"
         remedy = "By daylight, take a capture or run: skyseam calibrate"
         yield Verdict("calibration", bool(calibration.id), detail, remedy)

@@ -119,7 +119,9 @@ def _live_lines(live: Live, faulty: set[str]) -> Iterator[str]:
     if live.cameras:
         calibration = live.calibration
         north = "true north" if calibration.north_known else "azimuths are relative"
-        yield from labelled("optics", f"calibration {calibration.id}, {north}" if calibration.id else "no mirror yet")
+        yield from labelled(
+            "optics", f"calibration {calibration.id}, {north}" if calibration.id else "no mirror or lens circle yet"
+        )
     if live.moves:
         yield from motion_lines(live)
     if live.paused_s:

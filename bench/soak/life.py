@@ -121,6 +121,9 @@ class Life:
             with patch.object(bearing, "LiveBearing", bearing_filter):
                 async with running(config, simulation, run.is_killed) as daemon:
                     await self._attend(daemon, run, harms)
+            for task in asyncio.all_tasks() - {asyncio.current_task()}:  # a write under way ends with its process
+                task.cancel()
+            await daemon.recorder.release()
 
     def _config(self, run: Run) -> Config:
         dew = self._plan.spans(["dew"]).touching(run.start_s, run.end_s)

@@ -1,5 +1,6 @@
 """The console's commands. Typed words only ever select among these: nothing is run, and no path is taken."""
 
+import re
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ HELP = {
     "pause": ("[MINUTES]", "no captures for a while (30 minutes)"),
     "resume": ("", "end a pause"),
     "time": ("[2026-06-21T12:00:00]", "show UTC, or correct it"),
+    "free": ("[GB]", "delete the oldest images, to make room (1 GB)"),
     "ports": ("", "the serial ports, and what the config uses each for"),
     "cameras": ("", "the attached cameras, likewise"),
     "link": ("", "how alerts, MQTT and the off-site copy are doing"),
@@ -145,6 +147,16 @@ class Shell:
         question = f"It is {wording.when(live.utc_s)} by {live.time_source}. This boot's records will be stamped again."
         question += f"\nSet the time to {wording.when(utc_s)} (UTC), as of your answer?"
         return Question(question, partial(self._unit.set_time, given))
+
+    def do_free(self, words: str) -> Reply:
+        if not re.fullmatch(r"(\d{1,6}(\.\d+)?)?", words):
+            raise Usage
+        wanted_mb = 1e3 * float(words or 1)
+        if (plan := self._unit.free_space(wanted_mb, dry_run=True)).until_utc_s is None:
+            return ["There are no images that can be deleted now."]
+        question = f"Delete {plan.images} images ({plan.mb:.0f} MB), the newest from {wording.when(plan.until_utc_s)}? "
+        question += f"{plan.not_copied} of them have no checked copy off site. Skylines and bearings stay."
+        return Question(question, partial(self._unit.free_space, wanted_mb))
 
     def do_ports(self, words: str) -> Reply:
         named = {key: port for key, port in self._unit.configured("gps").items() if key.endswith(".port") and port}

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from recordings import fault, record
+from recordings import beside, fault, play, record, rows
 
 from skyseam.base.messages import SkylineCells
 from skyseam.device import assembly
@@ -26,6 +26,7 @@ from skyseam.device.console.drawing import skyline_lines
 from skyseam.device.console.editor import LONGEST_LINE, LineEditor
 from skyseam.device.console.session import Session
 from skyseam.device.console.shell import HELP, Shell
+from skyseam.device.daemon.outputs.control_socket import ControlSocket
 from skyseam.device.link.state import LinkState
 from skyseam.device.web.access import load_access
 from skyseam.drivers.board import PiBoard
@@ -328,3 +329,19 @@ def test_the_links_state_and_the_pages_address_are_shown(config, tmp_path, monke
     link, page = converse(Shell(None, config), "link", "page")
     assert "mqtt: connected" in link
     assert load_access().url in page
+
+
+def test_free_says_what_it_will_delete_and_then_deletes_only_the_oldest_images(tmp_path, cli):
+    async def script(daemon, simulation):
+        ControlSocket(daemon.context)
+        await asyncio.sleep(500)
+        shell, images = Shell(tmp_path, None), sorted(tmp_path.glob("captures/*/*.png"))
+        question = await beside(shell.execute, "free 0.000001")
+        assert "Delete 3 images (0 MB), the newest from 2026-06-21T10:00:00Z? 3 of them have no" in question.text
+        assert sorted(tmp_path.glob("captures/*/*.png")) == images
+        assert await beside(shell.carry_out, question) == ["Done."]
+        assert sorted(tmp_path.glob("captures/*/*.png")) == images[3:]
+
+    play(tmp_path, START, script)
+    assert len(rows(tmp_path, "SELECT * FROM skylines")) == 2
+    cli("verify", tmp_path)
