@@ -230,5 +230,7 @@ def _gaps(results: Results) -> Iterator[str]:
         yield f"{dry} photos show no water, and add nothing to the area."
     if off := np.count_nonzero((photos["transect"] == "") & np.isfinite(photos["lat"])):
         yield f"{off} photos are on no transect, and add nothing to the area. See --transects and --corridor-m."
+    if not len(results.transects):
+        yield "The track has no straight leg. Give the lines with --transects."
     if unflown := np.count_nonzero(transects["flown_km"] == 0):
         yield f"{unflown} of {len(transects['flown_km'])} transects were not flown."

@@ -10,7 +10,7 @@ from skyseam.services.bearing.plane import azimuth_of, towards
 from skyseam.services.bearing.rows import Bearings
 
 TURN_DEG = 10.0  # a larger change of course from one reach before to one reach after is a turn
-REACH_S_PER_MPS, REACHES_S = 0.3, (2.0, 10.0)  # a drone turns in a fraction of an aeroplane's time
+REACH_S_PER_MPS, REACHES_S = 0.2, (2.0, 10.0)  # a drone turns in a fraction of an aeroplane's time
 SHORTEST_LEG_REACHES = 3
 LEAST_STRAIGHTNESS = 0.99  # the distance made good over the distance flown
 

@@ -5,4 +5,4 @@ from .foresee import GRADES as GRADES, Mount as Mount, glare_ahead as glare_ahea
 from .frames import COLUMNS as COLUMNS, describe_frame as describe_frame, overlay_path as overlay_path
 from .model import load_model as load_model, load_predictor as load_predictor, save_model as save_model
 from .foresee import MAX_HEADING_SIGMA_DEG as MAX_HEADING_SIGMA_DEG, known_heading_deg as known_heading_deg
-from .pointing import ANGLES as ANGLES, Exposures as Exposures, gimbal_views as gimbal_views
+from .pointing import ANGLES as ANGLES, LENS as LENS, Exposures as Exposures, gimbal_views as gimbal_views

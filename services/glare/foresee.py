@@ -161,6 +161,18 @@ def glare_level(views: Views) -> Array:
     return np.asarray(level * (1 - cloud_cover)).reshape(shape)
 
 
+def frame_axes(
+    azimuth_deg: Array, depression_deg: Array, roll_deg: Array, hfov_deg: Array, vfov_deg: Array
+) -> tuple[Array, Array, Array]:
+    """The ray through a frame's middle, and the steps from it to the right and the top edge, as east, north and up."""
+    roll = np.radians(roll_deg)[..., None]
+    level_right = direction(azimuth_deg + 90, np.zeros_like(azimuth_deg))
+    level_up = direction(azimuth_deg, 90 - depression_deg)
+    right = (level_right * np.cos(roll) - level_up * np.sin(roll)) * np.tan(np.radians(hfov_deg) / 2)[..., None]
+    up = (level_up * np.cos(roll) + level_right * np.sin(roll)) * np.tan(np.radians(vfov_deg) / 2)[..., None]
+    return direction(azimuth_deg, -depression_deg), right, up
+
+
 def _clear_sky_level(
     sun_azimuth_deg: Array,
     sun_elevation_deg: Array,
@@ -173,12 +185,9 @@ def _clear_sky_level(
     wind_from_deg: Array,
 ) -> Array:
     upwind_deg = np.nan_to_num(wind_from_deg) - 90  # turns the wind onto the first axis
-    azimuth_deg, roll = camera_azimuth_deg - upwind_deg, np.radians(camera_roll_deg)[..., None]
-    axis = direction(azimuth_deg, -camera_depression_deg)
-    level_right = direction(azimuth_deg + 90, np.zeros_like(azimuth_deg))
-    level_up = direction(azimuth_deg, 90 - camera_depression_deg)
-    right = (level_right * np.cos(roll) - level_up * np.sin(roll)) * np.tan(np.radians(hfov_deg) / 2)[..., None]
-    up = (level_up * np.cos(roll) + level_right * np.sin(roll)) * np.tan(np.radians(vfov_deg) / 2)[..., None]
+    axis, right, up = frame_axes(
+        camera_azimuth_deg - upwind_deg, camera_depression_deg, camera_roll_deg, hfov_deg, vfov_deg
+    )
 
     # Spend the rays on the rows that reach the sea.
     top = np.clip((np.abs(right[..., 2]) - axis[..., 2]) / np.maximum(up[..., 2], 1e-6), -1, 1)

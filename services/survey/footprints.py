@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from skyseam.base.arrays import Array, direction
-from skyseam.services.glare.foresee import Views
+from skyseam.base.arrays import Array
+from skyseam.services.glare import ANGLES, LENS
+from skyseam.services.glare.foresee import Views, frame_axes
 from skyseam.services.survey.gis import load_shapely
 
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)], float)  # rightward and upward in the frame
@@ -15,12 +16,7 @@ def footprints(views: Views, below: Array, north: Array, height_m: Array, range_
     Each is cut off at its range along the water. None if anything is unknown, or no water is within range.
     """
     shapely, view = load_shapely(), views.columns()
-    azimuth_deg, depression_deg = view["camera_azimuth_deg"], view["camera_depression_deg"]
-    roll = np.radians(view["camera_roll_deg"])[:, None]
-    level_right, level_up = direction(azimuth_deg + 90, 0.0), direction(azimuth_deg, 90 - depression_deg)
-    axis = direction(azimuth_deg, -depression_deg)
-    right = (level_right * np.cos(roll) - level_up * np.sin(roll)) * np.tan(np.radians(view["hfov_deg"]) / 2)[:, None]
-    up = (level_up * np.cos(roll) + level_right * np.sin(roll)) * np.tan(np.radians(view["vfov_deg"]) / 2)[:, None]
+    axis, right, up = frame_axes(*(view[name] for name in ANGLES + LENS))
 
     found = np.full(len(below), None, object)
     rows = np.flatnonzero(np.isfinite((axis + right + up).sum(axis=1) + below + range_m) & (height_m > 0))

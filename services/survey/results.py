@@ -11,7 +11,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.services.bearing import Bearings, Plane, azimuth_of, cartesian_m, geodetic_deg, towards
 from skyseam.services.files import write_table
-from skyseam.services.glare import Exposures
+from skyseam.services.glare import ANGLES, LENS, Exposures
 from skyseam.services.glare.foresee import Glare
 from skyseam.services.survey.effort import Transects, passes
 from skyseam.services.survey.footprints import footprints
@@ -19,7 +19,6 @@ from skyseam.services.survey.gis import Layer, load_shapely, unwrapped, write_la
 
 RANGE_HEIGHTS = 10.0  # how far a footprint reaches, unless the user says: down to 5.7 degrees below the horizon
 TABLES = ("photos", "transects", "marks")
-_VIEW = ("camera_azimuth_deg", "camera_depression_deg", "camera_roll_deg", "hfov_deg", "vfov_deg")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class Camera:
             "course_deg": flown.course_deg,
             "heading_deg": flown.heading_deg,
             "heading_sigma_deg": flown.heading_sigma_deg,
-            **{name: view[name] for name in (*_VIEW, "sun_azimuth_deg", "sun_elevation_deg")},
+            **{name: view[name] for name in (*ANGLES, *LENS, "sun_azimuth_deg", "sun_elevation_deg")},
             "foreseen_glare": self.foreseen.grade.astype(object),
             "foreseen_lost_share": self.foreseen.level,
             "water": np.array([("yes" if row.get("glare") else "no") if row else "" for row in seen], object),

@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from bearing_flights import GEOD
+from bearing_flights import GEOD, Flight
 from glare_scenes import AUGUST_S, sea_picture
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -165,6 +165,14 @@ def test_a_drones_photos_are_enough_even_on_the_date_line(cli, tmp_path):
     assert summary["area_km2"] == pytest.approx(50 * length_m / 1e6, rel=0.01)
     (box,) = gdal(tmp_path / "out/survey.gpkg", "SELECT ST_MaxX(geom) - ST_MinX(geom) AS wide, photos FROM surveyed")
     assert float(box["wide"]) < 0.01
+
+
+@pytest.mark.parametrize(("speed_mps", "line_s", "turn_s"), [(8, 12, 4), (20, 30, 10), (50, 100, 60)])
+def test_a_drones_short_lines_are_found_as_an_aeroplanes_are(speed_mps, line_s, turn_s):
+    plan = [(line_s, 0), (turn_s, 180 / turn_s), (line_s, 0), (turn_s, -180 / turn_s)] * 2
+    track = align(Flight(plan, speed_mps, wind=0).track(0.2, 0.2, doppler=True)).bearings
+    spans_s = Transects.found(plane_of(track), track).spans_s
+    assert np.diff(spans_s).ravel() == pytest.approx([line_s] * 4, abs=4)
 
 
 def test_a_data_folder_brings_its_cameras_and_its_marks(cli, tmp_path):
