@@ -4,12 +4,14 @@ import functools
 import math
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
+from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING_FILE, Summary
 from skyseam.device.commands.options import period_between
 from skyseam.services.bearing import (
@@ -58,6 +60,7 @@ class Aircraft:
     mounts: dict[str, Mount]  # NaN for what was not said
     wind: Wind | None
     vehicle: Vehicle
+    era5: tuple[Path, ...]
     period: Period
     method: str
 
@@ -66,7 +69,22 @@ class Aircraft:
         return self.align_tracks(*read_tracks(outside, inside, hints))
 
     def align_tracks(self, outside: Track, inside: Track | None, notes: list[str]) -> tuple[Alignment, list[str]]:
-        return align_between(self.period, outside, inside, self.method, self.wind, self.vehicle), notes
+        wind = self.wind or (self._era5_wind(inside if inside and not outside else outside) if self.era5 else None)
+        return align_between(self.period, outside, inside, self.method, wind, self.vehicle), notes
+
+    def _era5_wind(self, track: Track) -> Wind:
+        """The mean along the track, as a start that turns refine."""
+        from skyseam.services.glare.era5 import sample_era5
+        from skyseam.services.glare.foresee import SURFACE_WIND_SHARE
+
+        track = track[(track.utc_s >= self.period.start_utc_s) & (track.utc_s <= self.period.end_utc_s)]
+        track = track[:: 1 + len(track) // 100]
+        sampled = sample_era5(self.era5, track.utc_s, track.lat, track.lon)
+        vectors = sampled.values.get("v10", math.nan) + 1j * sampled.values.get("u10", np.array([math.nan]))
+        if np.isnan(vectors).all():
+            raise InputError("; ".join(sampled.notes) or f"{self.era5[0]}: it has no 10 m wind (u10 and v10)")
+        mean = np.nanmean(vectors) / SURFACE_WIND_SHARE
+        return Wind(float(abs(mean)), float(np.angle(-mean, deg=True) % 360), is_forecast=True)
 
 
 _OPTIONS = (
@@ -87,6 +105,8 @@ _OPTIONS = (
         help="Below it, an aircraft is on the ground; else judged from its cruise.",
     ),
     click.option("--wind", type=Wind.parse, metavar="FROM_DEG/MPS", help="A known wind, in place of the learnt one."),
+    click.option("--forecast-wind", type=Wind.parse, metavar="FROM_DEG/MPS", help="A wind that turns may correct."),
+    click.option("--era5", type=EXISTING_FILE, multiple=True, help="Take that forecast from an ERA5 download."),
     click.option(
         "--method", type=click.Choice(["smoother", "paper"]), default="smoother", help="Ours, or the published."
     ),
@@ -108,16 +128,22 @@ def aircraft_options(function: Callable[..., Summary]) -> Callable[..., Summary]
         vehicle: str | None,
         flying_speed_mps: float | None,
         wind: Wind | None,
+        forecast_wind: Wind | None,
+        era5: tuple[Path, ...],
         method: str,
         start: str | None,
         end: str | None,
         **arguments: Any,
     ) -> Summary:
+        if sum(map(bool, (wind, forecast_wind, era5))) > 1:
+            raise click.UsageError("give only one of --wind, --forecast-wind and --era5")
         settings = _settings(arguments["outside"], config)
+        wind = replace(forecast_wind, is_forecast=True) if forecast_wind else wind
         aircraft = Aircraft(
             {mount.name: mount for mount in mounts or map(_configured_mount, settings.get("mounts", ()))},
-            wind or given_wind(settings.get("flight", {})),
+            wind or (None if era5 else given_wind(settings.get("flight", {}))),
             given_vehicle(settings, vehicle, flying_speed_mps),
+            era5,
             period_between(start, end, arguments["hints"]),
             method,
         )

@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 from bearing_flights import START_S, Flight
-from glare_scenes import AUGUST_S
+from glare_scenes import AUGUST_S, write_era5
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -129,3 +129,16 @@ def test_a_camera_with_no_zone_is_not_taken_to_keep_utc_on_a_long_flight(cli, tm
     assert "fit the log at +00:00, +01:00. Give --timezone" in cli.error(*call)
     cli(*call, "--timezone", "+01:00")
     assert float(rows_of(tmp_path / "b.csv")[0]["lat"]) == pytest.approx(47 + 5000 / 111_171, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:numpy.ndarray size changed")
+@pytest.mark.parametrize("source", ["--forecast-wind", "--era5"])
+def test_a_forecast_turns_the_nose_on_a_flight_with_no_turn(cli, tmp_path, source):
+    pytest.importorskip("xarray")
+    steps = np.arange(120)
+    write_table(
+        tmp_path / "log.csv", {"time": NOON_S + steps, "lat": 47.5 + steps * 50 / 111_181, "lon": 0 * steps - 63}
+    )
+    wind = write_era5(tmp_path / "era5.nc", {"u10": 7, "v10": 0}) if source == "--era5" else "270/10"
+    cli("align", tmp_path / "log.csv", source, wind, "--out", tmp_path / "b.csv")
+    assert float(rows_of(tmp_path / "b.csv")[60]["heading_deg"]) == pytest.approx(348.7, abs=1)
