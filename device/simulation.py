@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from skyseam.device.config.schema import Config
 from skyseam.device.daemon.modes import mode_of
 from skyseam.drivers.protocols import Camera, Disk, Link
@@ -16,7 +18,7 @@ from skyseam.drivers.sim.faults import Fault, Faults
 from skyseam.drivers.sim.forward import Pinhole, SimForwardCamera
 from skyseam.drivers.sim.photograph import Photograph
 from skyseam.drivers.sim.receiver import INSIDE, OUTSIDE, SimReceiver
-from skyseam.drivers.sim.rig import Rig
+from skyseam.drivers.sim.rig import FisheyeRig, Rig
 from skyseam.drivers.sim.time import SimClock
 from skyseam.drivers.sim.world import Scene, World
 
@@ -33,7 +35,7 @@ class Simulation:
             journey = journeys.survey_flight(site, start_utc_s, seed=sim.seed)
         else:
             journey = journeys.route(site, start_utc_s)
-        self.clock, self.rig = clock, Rig(*sim.size)
+        self.clock, self.rig = clock, _rig(config)
         self.world = World(journey, sim.seed, sim.ground, sim.weather)
         self.faults = faults or Faults(
             tuple(Fault(f.part, f.kind, start_utc_s + f.after_s, start_utc_s + f.after_s + f.for_s) for f in sim.faults)
@@ -76,3 +78,11 @@ class Simulation:
     @cached_property
     def _scene(self) -> Scene:
         return Photograph(self._config.sim.panorama) if self._config.sim.panorama else self.world
+
+
+def _rig(config: Config) -> Rig:
+    sim, rig = config.sim, Rig(*config.sim.size)
+    if lens := config.optics.fisheye:
+        shares = lens.radius_share(np.linspace(0, lens.fov_deg / 2, 181))
+        rig = FisheyeRig(*sim.size, fov_deg=lens.fov_deg, radius_shares=tuple(shares.tolist()))
+    return replace(rig, north_deg=sim.north_deg, tilt_deg=sim.tilt_deg, tilt_towards_deg=sim.tilt_azimuth_deg)

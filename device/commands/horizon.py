@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, NEW_FILE, NEW_FOLDER, Summary, command, progress
+from skyseam.device.commands.encoder import encoder_option
 from skyseam.device.commands.options import (
     edition_option,
     north_option,
@@ -19,7 +20,6 @@ from skyseam.device.commands.options import (
     time_options,
     worker_options,
 )
-from skyseam.device.commands.skyline import encoder_option
 from skyseam.services import horizon as horizons
 from skyseam.services.batch import Workers, run_batch
 from skyseam.services.files import TimeHints, is_data_folder, list_images, refuse_same_stems, refuse_to_overwrite

@@ -1,7 +1,7 @@
 """Every key of the config, with its type, range and default. config.toml explains each one."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -14,9 +14,13 @@ from pydantic import (
     model_validator,
 )
 
+from skyseam.base.devices import BANDS
 from skyseam.device.config.locate import SYSTEM_DATA, beside
 from skyseam.device.link.state import SYSTEM_LINK_STATE
 from skyseam.drivers.sim.faults import KINDS
+
+if TYPE_CHECKING:
+    from skyseam.services.optics import Lens
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
@@ -127,6 +131,21 @@ class Cameras(Section):
 
 class Optics(Section):
     calibration: File | None = None
+    lens: str = "mirror"
+    fov_deg: float = 180
+
+    @model_validator(mode="after")
+    def _known_lens(self) -> Self:
+        _ = self.fisheye
+        return self
+
+    @property
+    def fisheye(self) -> "Lens | None":
+        if self.lens == "mirror":
+            return None
+        from skyseam.services.optics import Lens
+
+        return Lens(self.lens, self.fov_deg)
 
 
 class Skyline(Section):
@@ -261,6 +280,9 @@ class Sim(Section):
     ground: Literal["suburban", "forest", "stones", "sand", "earth", "snow"] = "suburban"
     weather: Literal["clear", "broken", "overcast", "fog", "changing"] = "broken"
     size: Size = (400, 300)
+    north_deg: Azimuth = 0
+    tilt_deg: float = Field(default=0, ge=0, le=15)
+    tilt_azimuth_deg: Azimuth = 0
     start: AwareDatetime | None = None
     panorama: File | None = None
     fix_interval_s: float | None = Field(default=None, ge=0.1, le=600)
@@ -292,6 +314,17 @@ class Config(Section):
         if self.panel.driver == "gpio" and self.dew.heater_pin in (self.panel.led_pin, self.panel.button_pin):
             raise ValueError("dew.heater_pin is one of the panel's pins")
         return self
+
+    @model_validator(mode="after")
+    def _lens_suits_mode(self) -> Self:
+        if self.optics.lens != "mirror" and self.mode == "route":
+            raise ValueError("route mode needs the mirror, and optics.lens names a fisheye")
+        return self
+
+    @property
+    def bands(self) -> tuple[str, ...]:
+        """The sky cameras. A fisheye has one, which takes the UV camera's place."""
+        return BANDS if self.optics.lens == "mirror" else BANDS[:1]
 
     @property
     def calibration_file(self) -> Path:

@@ -54,4 +54,4 @@ def mode_of(config: Config) -> Mode:
 
 
 def _brackets(config: Config) -> dict[str, list[float]]:
-    return {"uv": config.cameras.uv.exposures_ms, "green": config.cameras.green.exposures_ms}
+    return {band: getattr(config.cameras, band).exposures_ms for band in config.bands}

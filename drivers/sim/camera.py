@@ -1,4 +1,4 @@
-"""The UV and the green camera of the simulated rig."""
+"""The sky cameras of the simulated rig: UV and green, or one colour camera under a fisheye."""
 
 import math
 from collections.abc import Callable
@@ -12,11 +12,12 @@ from skyseam.base.arrays import Array
 from skyseam.drivers.protocols import Clock, SensorInfo
 from skyseam.drivers.sim.faults import Faults
 from skyseam.drivers.sim.grid import Grid
-from skyseam.drivers.sim.rig import BOTTOM_DEG, TOP_DEG, Rig
+from skyseam.drivers.sim.rig import FisheyeRig, Rig
 from skyseam.drivers.sim.sensor import IMX296, Sensor, SimSensor
 from skyseam.drivers.sim.world import Light, Scene
 
 SENSITIVITY = {"uv": 8e5, "green": 2.5e6}  # counts a second for 1 W/m2/sr/nm
+COLOUR_SITES = {"blue": [(0, 0)], "green": [(0, 1), (1, 0)], "red": [(1, 1)]}  # rows and columns of BGGR
 MOST_COLUMNS = 2160
 MOUNT_SHARE = 0.02  # the black mount and the struts, against the scene's typical radiance
 VEIL_SHARE = 0.004  # of that radiance, scattered evenly over the sensor
@@ -50,6 +51,7 @@ class SimCamera(SimSensor):
     ) -> None:
         super().__init__(band, (rig.height, rig.width), sensor, true_utc_s, clock, faults)
         self.scene, self.rig, self.lens = scene, rig, lens
+        self.bayer = "BGGR" if isinstance(rig, FisheyeRig) else None
         self._held: tuple[Scene, Lens, Array] | None = None
         self._drawn_s = self._used_s = -math.inf
 
@@ -64,10 +66,20 @@ class SimCamera(SimSensor):
 
     def true_rate(self, utc_s: float) -> Array:
         """Counts a second that light gives each pixel, free of noise: what a perfect fusion would find."""
+        if not self.bayer:
+            return self._band_rate(self.name, utc_s)
+        mosaic = np.empty(self.shape, np.float32)
+        for band, sites in COLOUR_SITES.items():
+            rate = self._band_rate(band, utc_s)
+            for row, column in sites:
+                mosaic[row::2, column::2] = rate[row::2, column::2]
+        return mosaic
+
+    def _band_rate(self, band: str, utc_s: float) -> Array:
         lens, optics = self.lens, self._optics
         if lens.capped:
             return np.zeros(self.shape, np.float32)
-        light = self.scene.light(self.name, optics.grid, utc_s)
+        light = self.scene.light(band, optics.grid, utc_s)
         typical = float(np.minimum(light.radiance[::4, ::4], 1.0).mean())  # the sun's disc aside
         if lens.diffuser:
             return optics.response * typical
@@ -95,7 +107,7 @@ class SimCamera(SimSensor):
         return _Optics(self.rig, self.name)
 
     def _add_ghosts(self, image: Array, light: Light, heading_deg: float) -> None:
-        if light.beam < 1e-3 or light.sun_deg[1] > TOP_DEG:
+        if light.beam < 1e-3 or light.sun_deg[1] > self.rig.elevations_deg[1]:
             return
         rig = self.rig
         sun_px = np.array(rig.pixel_of(light.sun_deg[0] - heading_deg, light.sun_deg[1]))
@@ -117,12 +129,13 @@ class _Optics:
         # As fine as the sensor is halfway out, where most skylines lie.
         columns = min(8 * round(2 * math.pi * 0.8 * rig.outer_radius_px / 8), MOST_COLUMNS)
         margin_deg = abs(rig.tilt_deg) + 3 * 360 / columns
-        top_deg, bottom_deg = TOP_DEG + margin_deg, BOTTOM_DEG - margin_deg
+        top_deg, bottom_deg = min(rig.elevations_deg[1] + margin_deg, 90), rig.elevations_deg[0] - margin_deg
         self.grid = Grid(round((top_deg - bottom_deg) * columns / 360), columns, top_deg, bottom_deg)
         self._column, self._row = self.grid.locate(*rig.directions_deg(band))
+        self._row = self._row.clip(0, self.grid.rows - 1)
         self._open = rig.open_share(band)
         self.stray = VEIL_SHARE + MOUNT_SHARE * (1 - self._open)
-        self.response = rig.flat_field() * SENSITIVITY[band]
+        self.response = rig.flat_field() * SENSITIVITY["green" if isinstance(rig, FisheyeRig) else band]
 
     def project(self, radiance: Array, heading_deg: float) -> Array:
         column = self._column + heading_deg * self.grid.columns / 360 if heading_deg else self._column

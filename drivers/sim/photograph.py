@@ -29,7 +29,7 @@ class Photograph:
         return 0.0
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def _resampled(path: Path, channel: int, grid: Grid) -> Array:
     image = cv2.imread(str(path), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR) if path.is_file() else None
     if image is None or image.dtype != np.float32 or image.shape[1] != 2 * image.shape[0]:

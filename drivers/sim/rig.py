@@ -1,4 +1,4 @@
-"""The true optics: a hyperbolic mirror, seen by two sensors through a dichroic that flips the green one."""
+"""The true optics: a hyperbolic mirror, seen through a dichroic that flips the green sensor's view; or a fisheye."""
 
 import math
 from dataclasses import dataclass
@@ -34,6 +34,11 @@ class Rig:
     green_rotation_deg: float = 0.6
     green_scale: float = 1.008
     vignetting: float = 0.25  # the light lost at half the shorter side from the sensor's middle
+
+    @property
+    def elevations_deg(self) -> tuple[float, float]:
+        """The lowest and the highest in view."""
+        return BOTTOM_DEG, TOP_DEG
 
     @property
     def side_px(self) -> int:
@@ -76,21 +81,18 @@ class Rig:
     def pixel_of(self, azimuth_deg: Array | float, elevation_deg: Array | float) -> tuple[Array, Array]:
         """Where a direction lands on the UV sensor."""
         around_deg, above_deg = angles_deg(direction(azimuth_deg, elevation_deg) @ self._lean())
-        focal_px, xi = self.mirror_model
-        radius_px = focal_px * np.cos(np.radians(above_deg)) / (xi - np.sin(np.radians(above_deg)))
+        radius_px = self._radius_px(above_deg)
         angle = np.radians(self.north_deg + (around_deg if self.clockwise else -around_deg))
         return self.centre_px[0] + radius_px * np.sin(angle), self.centre_px[1] - radius_px * np.cos(angle)
 
     def directions_deg(self, band: str) -> tuple[Array, Array]:
         """The azimuth and elevation that each pixel of a sensor sees; beyond the mirror, those at its edge."""
         angle_deg, radius_px = self._polar(band)
-        radius_px = np.clip(radius_px, self.inner_radius_px - 1, self.outer_radius_px + 1)
-        focal_px, xi = self.mirror_model
-        above = np.arcsin(radius_px * xi / np.hypot(radius_px, focal_px)) - np.arctan2(focal_px, radius_px)
+        above_deg = self._above_deg(np.clip(radius_px, self.inner_radius_px - 1, self.outer_radius_px + 1))
         around_deg = (angle_deg - self.north_deg) * (1 if self.clockwise else -1)
         if not self.tilt_deg:
-            return around_deg % 360, np.degrees(above)
-        return angles_deg(direction(around_deg, np.degrees(above)) @ self._lean().T)
+            return around_deg % 360, above_deg
+        return angles_deg(direction(around_deg, above_deg) @ self._lean().T)
 
     def open_share(self, band: str) -> Array:
         """The share of each pixel that sees the mirror, and neither its mount nor a strut."""
@@ -107,6 +109,15 @@ class Rig:
         reach2 = ((x - self.middle_px[0]) ** 2 + (y - self.middle_px[1]) ** 2) / (self.side_px / 2) ** 2
         return np.asarray((1 + ((1 - self.vignetting) ** -0.5 - 1) * reach2) ** -2, np.float32)
 
+    def _radius_px(self, above_deg: Array) -> Array:
+        focal_px, xi = self.mirror_model
+        return np.asarray(focal_px * np.cos(np.radians(above_deg)) / (xi - np.sin(np.radians(above_deg))))
+
+    def _above_deg(self, radius_px: Array) -> Array:
+        focal_px, xi = self.mirror_model
+        above = np.arcsin(radius_px * xi / np.hypot(radius_px, focal_px)) - np.arctan2(focal_px, radius_px)
+        return np.asarray(np.degrees(above))
+
     def _pixels(self) -> tuple[Array, Array]:
         return np.arange(self.width, dtype=np.float32)[None], np.arange(self.height, dtype=np.float32)[:, None]
 
@@ -120,3 +131,26 @@ class Rig:
         """The rotation from the mirror's frame to the level one."""
         hinge = direction(self.tilt_towards_deg - 90, 0.0)
         return cv2.Rodrigues(hinge * math.radians(self.tilt_deg))[0]
+
+
+@dataclass(frozen=True)
+class FisheyeRig(Rig):
+    """One colour camera under an upward lens, whose image circle has `outer_radius`."""
+
+    fov_deg: float = 180.0
+    radius_shares: tuple[float, ...] = (0.0, 1.0)  # at even steps of angle from the axis to the rim
+    inner_radius: float = -1.0  # it has no hub
+    clockwise: bool = False
+
+    @property
+    def elevations_deg(self) -> tuple[float, float]:
+        return 90 - self.fov_deg / 2, 90.0
+
+    def _radius_px(self, above_deg: Array) -> Array:
+        return np.asarray(self.outer_radius_px * np.interp(90 - above_deg, self._angles_deg(), self.radius_shares))
+
+    def _above_deg(self, radius_px: Array) -> Array:
+        return np.asarray(90 - np.interp(radius_px / self.outer_radius_px, self.radius_shares, self._angles_deg()))
+
+    def _angles_deg(self) -> Array:
+        return np.linspace(0, self.fov_deg / 2, len(self.radius_shares))

@@ -10,11 +10,12 @@ import numpy as np
 from skyseam.base.arrays import Array, direction
 from skyseam.base.errors import InputError
 from skyseam.base.sun import sun_position
-from skyseam.services.calibrate.sources import FileSource
+from skyseam.services.calibrate.sources import FileSource, StoredSource
 from skyseam.services.files import TimeHints, read_table
 from skyseam.services.hdr import Hdr, SensorCalibration
 from skyseam.services.optics import Calibration, find_sun, self_calibrate
 from skyseam.services.recording import DataFolder
+from skyseam.services.store import StoredCapture
 
 LOWEST_SUN_DEG = 3.0  # lower, refraction depends on the weather
 RIM_ROOM_DEG = 5.0  # a tilted mirror shows the sun this far above its nominal top
@@ -48,16 +49,32 @@ def stored_shots(
         raise InputError(f"{folder.path}: no stored UV image has a confirmed time. Record a sunny day in station mode")
     if (site := site or folder.site()) is None:
         raise InputError(f"{folder.path}: its captures have no position. Give --site")
+    shots = [Shot(capture.utc_s, *site, partial(folder.image, capture)) for capture in captures]
+    return shots, with_found(folder, captures, known)
+
+
+def with_found(folder: DataFolder, captures: Sequence[StoredCapture], known: Calibration) -> Calibration:
+    """`known`, with what the daemon had found by itself by the last of these captures."""
     last = captures[-1]
     known = known.with_camera("uv", last.cameras.get("uv", {}).get("id"), folder.image(last).log.shape)
     if name := next((capture.calibration for capture in reversed(captures) if capture.calibration), None):
         found = folder.calibration(name)
         if known.mirror is None:
-            known = replace(known, mirror=found.mirror, struts=found.struts if known.struts is None else known.struts)
+            struts = found.struts if known.struts is None else known.struts
+            known = replace(known, mirror=found.mirror, struts=struts).for_lens(known.lens)
         if known.registration is None and (green := found.cameras.get("green")):
             known = known.with_camera("green", green.camera_id, (green.height, green.width))
             known = replace(known, registration=found.registration)
-    return [Shot(capture.utc_s, *site, partial(folder.image, capture)) for capture in captures], known
+    return known
+
+
+def stored_view(folder: DataFolder, known: Calibration) -> tuple[StoredSource, Calibration] | None:
+    """The last sound capture of a standing rig, or failing that the last, in place of the camera."""
+    if not (captures := [each for each in folder.captures() if "uv" in each.bands and each.cause != "route"]):
+        return None
+    sound = {row[0] for row in folder.station_skylines(folder.edition) if set(row[-1].split()) <= {"no_green"}}
+    captures = [each for each in captures if each.id in sound] or captures
+    return StoredSource(folder.image(captures[-1]), captures[-1]), with_found(folder, captures, known)
 
 
 def listed_shots(listing: Path, site: tuple[float, float], hints: TimeHints, sensor: SensorCalibration) -> list[Shot]:
@@ -84,7 +101,7 @@ def sight_sun(
     top_deg = calibration.mirror.top_deg if calibration.mirror else 90.0
     likely = np.flatnonzero((elevation_deg > LOWEST_SUN_DEG) & (elevation_deg < top_deg + RIM_ROOM_DEG))
     if not len(likely):
-        raise InputError("at none of these times was the sun within the mirror's view. Check the times and the site")
+        raise InputError("at none of these times was the sun in view. Check the times and the site")
     shown = shots[likely[np.argmax(elevation_deg[likely])]].load()
     calibration = self_calibrate(shown, known=calibration)
     assert calibration.mirror is not None

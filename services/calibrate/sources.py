@@ -1,4 +1,4 @@
-"""Where a calibration's frames come from: a live camera, or image files."""
+"""Where a calibration's frames come from: a live camera, image files or a stored capture."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,9 +23,11 @@ from skyseam.services.hdr import (
     read_bracket,
 )
 from skyseam.services.skyline import read_view
+from skyseam.services.store import StoredCapture
 
 Cover = Literal["cap", "diffuser", "nothing"]
 DARK_FRAMES = 8  # at each end of the ladder
+NEEDS_FRAMES = "this needs the camera or raw frames, not a stored capture"
 FLAT_BRACKETS = 6
 LEAST_WHITE_LEVEL = 1023  # dark frames never show theirs, and no raw sensor has under ten bits
 
@@ -141,3 +143,28 @@ class FileSource:
             raise InputError(f"{self.path}: this needs raw frames, saved as 16-bit grey images")
         pairs = zip(self._bracket, self._bracket.exposures_s, strict=True)
         return (Frame(pixels, exposure_s, 1.0, black_level, 0.0) for pixels, exposure_s in pairs)
+
+
+@dataclass(frozen=True)
+class StoredSource:
+    """A capture from a data folder. It is fused and corrected already, so it serves only for geometry."""
+
+    image: Hdr
+    capture: StoredCapture
+
+    @property
+    def info(self) -> SensorInfo:
+        height, width = self.image.log.shape
+        return SensorInfo(self.capture.cameras.get("uv", {}).get("id", ""), "stored", width, height, 0, 0.0, np.inf)
+
+    def view(self, sensor: SensorCalibration) -> Hdr:
+        return self.image
+
+    def darks(self) -> Iterator[Frame]:
+        raise InputError(NEEDS_FRAMES)
+
+    def ladder(self) -> Iterator[Frame]:
+        raise InputError(NEEDS_FRAMES)
+
+    def flats(self, sensor: SensorCalibration) -> Iterator[Hdr]:
+        raise InputError(NEEDS_FRAMES)

@@ -13,10 +13,13 @@ from skyseam.services.calibrate.sources import Source
 from skyseam.services.hdr import Hdr, SensorCalibration
 from skyseam.services.optics import (
     Calibration,
+    Circle,
+    Fisheye,
     Mirror,
     NorthFit,
     find_struts,
     fit_darks,
+    fit_fisheye,
     fit_flat,
     fit_landmarks,
     fit_linearity,
@@ -111,11 +114,15 @@ def register(calibration: Calibration, sources: Sources) -> Step:
 
 def mirror(calibration: Calibration, sources: Sources, **stated: Any) -> Step:
     """`stated` holds fields of `Mirror` that the user knows. What was stated before stays while the ring does."""
+    if calibration.lens:
+        return lens(calibration, sources, clockwise=stated.get("clockwise"))
     calibration, uv = view(calibration, sources, "uv")
     ring, last = fit_ring(uv), calibration.mirror
     circles = {name: getattr(ring.mirror, name) for name in ("centre_x", "centre_y", "inner_px", "outer_px")}
     found, unmoved = ring.mirror, None
-    if last and all(abs(getattr(last, name) - px) < UNMOVED_SHARE * last.outer_px for name, px in circles.items()):
+    if isinstance(last, Mirror) and all(
+        abs(getattr(last, name) - px) < UNMOVED_SHARE * last.outer_px for name, px in circles.items()
+    ):
         found = unmoved = replace(last, **circles)
     found = replace(found, **stated)
     dropped = [] if unmoved else ["struts"]
@@ -130,11 +137,35 @@ def mirror(calibration: Calibration, sources: Sources, **stated: Any) -> Step:
     return Step(calibration, findings, pictures.draw_geometry(uv, calibration))
 
 
+def lens(
+    calibration: Calibration, sources: Sources, circle: Circle | None = None, clockwise: bool | None = None
+) -> Step:
+    """A fisheye's image circle, found or given. The handedness and north stay while the circle does."""
+    if calibration.lens is None:
+        raise InputError("this rig has a mirror. For a fisheye, set optics.lens in the config")
+    model, last = calibration.lens, calibration.mirror
+    calibration, sky = view(calibration, sources, "uv")
+    found, residual_px = (Fisheye(*circle, model), None) if circle else fit_fisheye(sky, model)
+    names = "centre_x", "centre_y", "outer_px"
+    unmoved = last and all(abs(getattr(last, n) - getattr(found, n)) < UNMOVED_SHARE * last.outer_px for n in names)
+    found = replace(found, clockwise=bool(last and last.clockwise) if clockwise is None else clockwise)
+    is_same = last and unmoved and found.clockwise == last.clockwise
+    to_redo = ["north"] if calibration.attitude and not is_same else []
+    if to_redo:
+        calibration = calibration.with_parts({"north_deg": None}, attitude=None)
+    calibration = calibration.with_parts({"mirror_px": residual_px}, mirror=found)
+    findings = {**describe_mirror(found), "residual_px": residual_px, "to_redo": to_redo}
+    return Step(calibration, findings, pictures.draw_geometry(sky, calibration))
+
+
 def struts(calibration: Calibration, sources: Sources, painted: Array | None = None) -> Step:
     """`painted` is a mask of the user's own, which takes the place of the search."""
     calibration, uv, found = _view_with_mirror(calibration, sources)
     findings: dict[str, Any] = {}
+    if isinstance(found, Fisheye) and painted is None:
+        return Step(calibration, {"struts": 0}, pictures.draw_geometry(uv, calibration))
     if (mask := painted) is None:
+        assert isinstance(found, Mirror)
         spokes = find_struts(uv, found)
         mask, findings = spokes.mask, {"struts": len(spokes.angles_deg), "image_angles_deg": spokes.angles_deg}
     elif mask.shape != uv.log.shape:
@@ -145,6 +176,12 @@ def struts(calibration: Calibration, sources: Sources, painted: Array | None = N
         raise InputError(f"the mask hides {100 * hidden:.0f}% of the ring. Paint the struts white, on black")
     calibration = calibration.with_parts({}, struts=mask if mask.any() else None)
     return Step(calibration, {**findings, "hidden_percent": 100 * hidden}, pictures.draw_geometry(uv, calibration))
+
+
+def look(calibration: Calibration, sources: Sources) -> Step:
+    """Only the picture, to read landmarks' pixels from."""
+    calibration, uv, _ = _view_with_mirror(calibration, sources)
+    return Step(calibration, {}, pictures.draw_geometry(uv, calibration))
 
 
 def landmarks(calibration: Calibration, sources: Sources, marks: Array) -> Step:
@@ -168,13 +205,17 @@ def sun(sightings: Sightings) -> Step:
     )
 
 
-def describe_mirror(found: Mirror) -> dict[str, Any]:
+def describe_mirror(found: Mirror | Fisheye) -> dict[str, Any]:
+    if isinstance(found, Fisheye):
+        shape: dict[str, Any] = {"lens": found.lens.projection, "fov_deg": found.lens.fov_deg}
+    else:
+        eccentricity = (1 + (1 - found.xi**2) ** 0.5) / found.xi
+        shape = {"eccentricity": eccentricity, "sky": "outside" if found.sky_outside else "inside"}
     return {
         "centre_px": [found.centre_x, found.centre_y],
         "radii_px": [found.inner_px, found.outer_px],
         "elevations_deg": [found.bottom_deg, found.top_deg],
-        "eccentricity": (1 + (1 - found.xi**2) ** 0.5) / found.xi,
-        "sky": "outside" if found.sky_outside else "inside",
+        **shape,
         "handedness": "clockwise" if found.clockwise else "anticlockwise",
     }
 
@@ -196,7 +237,7 @@ def _bound(calibration: Calibration, band: str, source: Source, **sensor: Any) -
     return calibration.with_camera(band, info.camera_id or None, (info.height, info.width), **sensor)
 
 
-def _view_with_mirror(calibration: Calibration, sources: Sources) -> tuple[Calibration, Hdr, Mirror]:
+def _view_with_mirror(calibration: Calibration, sources: Sources) -> tuple[Calibration, Hdr, Mirror | Fisheye]:
     calibration, uv = view(calibration, sources, "uv")
     calibration = self_calibrate(uv, known=calibration)
     assert calibration.mirror is not None

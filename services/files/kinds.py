@@ -3,7 +3,8 @@
 from pathlib import Path
 
 CATALOGUE = "catalogue.sqlite"
-RECORDED = (CATALOGUE, "captures", "nmea", "calibrations", "editions")  # what a data folder holds
+# What a data folder holds.
+RECORDED = (CATALOGUE, "captures", "nmea", "journal", "calibrations", "editions", "held.bin")
 PLAIN_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".hdr", ".bmp", ".webp"})
 HEIF_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
 RAW_SUFFIXES = frozenset(

@@ -1,18 +1,24 @@
 """The median of the skylines since the view last changed, and whether its azimuths are true."""
 
+from contextlib import suppress
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.horizon.changes import MOVED, Change, find_changes
+from skyseam.services.horizon.dome import ELEVATIONS_DEG, PER_DEG, SHAPE, Dome, above_outline
+from skyseam.services.horizon.motion import filled
 from skyseam.services.horizon.result import Horizon
 from skyseam.services.horizon.series import Series, quantiles
+from skyseam.services.optics import Unwrapper
 from skyseam.services.recording import DataFolder
 from skyseam.services.store import ALWAYS, ORIGINAL, Period
 
 MOST_COMBINED = 2000  # spread evenly. The median of more is no different
+MOST_MASKS = 25
 LEAST_SEEN_SHARE = 0.25  # of the skylines must know a column
 FIND_NORTH = "Give --north-deg, or run `skyseam calibrate sun` and `reprocess --calibration`, and give its --edition"
 NEVER_KNOWN = f"North was not calibrated. {FIND_NORTH}"
@@ -44,6 +50,7 @@ def find_horizon(
     if not seen.any():
         raise NoHorizon(folder.path, "the skylines are unknown at every azimuth")
     median, low, high = np.where(seen, quantiles(elevation_deg, 0.5, 0.1, 0.9), np.nan)
+    dome = _dome(used, median)
     profile = [median, low, high, confidence.mean(axis=0) * seen, at_least.mean(axis=0) > 0.5]
     median, low, high, confidence, at_least = np.roll(profile, -round((north_deg or 0) / 360 * len(median)), axis=1)
     rows = used.rows
@@ -62,8 +69,31 @@ def find_horizon(
         simulated=bool(rows["simulated"].any()),
         flagged=series.flagged,
         changes=changes,
-        dome=None,
+        dome=dome and dome.turned(-round((north_deg or 0) * PER_DEG)),
     )
+
+
+def _dome(series: Series, outline_deg: Array) -> Dome | None:
+    """By the vote of some captures' masks; None if they were not kept. What the rig cannot see follows the outline."""
+    folder, masks, calibration = series.folder, [], None
+    for capture in map(folder.capture, series.thinned(MOST_MASKS).rows["id"].tolist()):
+        with suppress(InputError, OSError):
+            calibration = calibration or folder.calibration(str(capture.calibration))
+            masks.append(folder.mask(capture))
+    if not (masks and calibration and calibration.mirror):
+        return None
+    masks = [mask for mask in masks if mask.shape == masks[0].shape]
+    sky, view = 2 * np.sum(masks, axis=0) > len(masks), Unwrapper(calibration, masks[0].shape[1])
+    top_deg, bottom_deg = calibration.mirror.top_deg, calibration.mirror.bottom_deg
+    rows = np.floor((top_deg - ELEVATIONS_DEG) / (top_deg - bottom_deg) * len(sky)).astype(int)
+    levels, valid = (
+        cv2.resize(plane.astype(np.uint8) * 255, (SHAPE[1], len(sky)), interpolation=cv2.INTER_AREA).take(
+            rows, 0, mode="clip"
+        )
+        for plane in (sky, view.valid)
+    )
+    seen = (valid == 255) & ((rows >= 0) & (rows < len(sky)))[:, None]
+    return Dome(np.where(seen, levels, above_outline(filled(outline_deg))), seen, guesses_all_unseen=False)
 
 
 def _why_none(series: Series) -> str:

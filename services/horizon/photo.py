@@ -16,9 +16,7 @@ from skyseam.services.horizon.photo_north import North, find_north, taken_utc_s
 from skyseam.services.horizon.photo_view import PhotoChoices, PhotoView, view_photo
 from skyseam.services.horizon.result import Horizon
 from skyseam.services.optics import Fisheye, Reprojection, Sphere
-from skyseam.services.skyline import Method, Projection, decode, find_photo_sky
-from skyseam.services.skyline.gaps import with_gaps
-from skyseam.services.skyline.profile import trace
+from skyseam.services.skyline import Method, Projection, decode, find_photo_sky, trace, with_gaps
 
 SEARCHED = Sphere(1800, 600, 90.0, -30.0, left_deg=0.0)  # the level view in which the sky is sought, at its largest
 LOWEST_GAP_DEG = 8.0  # lower, what shows between leaves is seldom sky

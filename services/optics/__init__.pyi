@@ -1,6 +1,7 @@
 from .automatic import self_calibrate as self_calibrate
 from .calibration import Calibration as Calibration
 from .circle import CircleFit as CircleFit, find_circle as find_circle, full_frame_circle as full_frame_circle
+from .circle import fit_fisheye as fit_fisheye
 from .darks import fit_darks as fit_darks
 from .fisheye import LENSES as LENSES, Circle as Circle, Fisheye as Fisheye, Lens as Lens
 from .flat import fit_flat as fit_flat

@@ -17,10 +17,12 @@ from skyseam.base.errors import InputError
 from skyseam.drivers.protocols import SensorInfo
 from skyseam.services.files import MAX_FILE_BYTES, reading_archive, write_bytes
 from skyseam.services.hdr import SensorCalibration
+from skyseam.services.optics.fisheye import Fisheye, Lens
 from skyseam.services.optics.mirror import Attitude, Mirror
 from skyseam.services.optics.similarity import Registration
 
-FORMAT, VERSION = "skyseam calibration", 1
+FORMAT = "skyseam calibration"
+MIRROR_VERSION, LENS_VERSION = 1, 2  # a calibration without a lens keeps its bytes, and so its id
 _HEADER = "calibration.json"
 _PLACEMENTS = {"mirror": Mirror, "registration": Registration, "attitude": Attitude}
 
@@ -38,11 +40,12 @@ class Calibration:
     """Each part is None until its step has been done."""
 
     cameras: Mapping[str, CameraCalibration] = field(default_factory=dict)  # by band
-    mirror: Mirror | None = None
+    mirror: Mirror | Fisheye | None = None  # whichever shows the sky
     registration: Registration | None = None
     attitude: Attitude | None = None
     struts: Array | None = None  # True on the UV sensor's pixels that see the rig itself
     residuals: Mapping[str, float] = field(default_factory=dict)
+    lens: Lens | None = None  # of a rig that has a fisheye, even before its circle is found
 
     @property
     def north_known(self) -> bool:
@@ -56,6 +59,15 @@ class Calibration:
         for name, data in self._members().items():
             digest.update(name.encode() + data)
         return digest.hexdigest()[:12]
+
+    def for_lens(self, lens: Lens | None) -> "Calibration":
+        """For a rig that is said to have this fisheye. None leaves it as it is."""
+        if lens is None:
+            return replace(self, lens=self.mirror.lens) if isinstance(self.mirror, Fisheye) else self
+        if isinstance(self.mirror, Mirror):
+            remedy = "Move the calibration file away, and run `skyseam calibrate` again"
+            raise InputError(f"the calibration is for a mirror, not a fisheye. {remedy}")
+        return replace(self, lens=lens, mirror=self.mirror and replace(self.mirror, lens=lens))
 
     def sensor(self, band: str) -> SensorCalibration | None:
         return self.cameras[band].sensor if band in self.cameras else None
@@ -118,12 +130,14 @@ class Calibration:
             members[f"{name}.npy"] = buffer.getvalue()
             return f"{name}.npy"
 
-        header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "cameras": {}}
+        header: dict[str, Any] = {"format": FORMAT, "version": MIRROR_VERSION, "cameras": {}}
         for band, camera in sorted(self.cameras.items()):
             sensor = {name: stored(f"{band}_{name}", value) for name, value in vars(camera.sensor).items()}
             header["cameras"][band] = {**vars(camera), "sensor": sensor}
         header |= {name: (part := getattr(self, name)) and asdict(part) for name in _PLACEMENTS}
         header |= {"struts": stored("struts", self.struts), "residuals": dict(sorted(self.residuals.items()))}
+        if lens := self.for_lens(None).lens:
+            header |= {"version": LENS_VERSION, "lens": asdict(lens)}
         return {_HEADER: json.dumps(header, indent=2).encode(), **members}
 
 
@@ -131,8 +145,8 @@ def _read(file: BinaryIO, name: str) -> Calibration:
     complaint = f"{name}: not a usable calibration"
     with reading_archive(file, MAX_FILE_BYTES, complaint, "Run `skyseam calibrate` again") as archive:
         header = json.loads(archive.read(_HEADER))
-        if (header["format"], header["version"]) != (FORMAT, VERSION):
-            raise InputError(f"it has version {header['version']}, and this program reads {VERSION}")
+        if header["format"] != FORMAT or header["version"] not in (MIRROR_VERSION, LENS_VERSION):
+            raise InputError(f"it has version {header['version']}, and this program reads up to {LENS_VERSION}")
         return _assemble(header, archive)
 
 
@@ -148,5 +162,9 @@ def _assemble(header: dict[str, Any], archive: zipfile.ZipFile) -> Calibration:
     struts = loaded(header["struts"])
     if struts is not None and (struts.dtype, struts.shape) != (bool, (cameras["uv"].height, cameras["uv"].width)):
         raise InputError("its strut mask does not fit its UV camera")
-    placements = {name: header[name] and kind(**header[name]) for name, kind in _PLACEMENTS.items()}
-    return Calibration(cameras, struts=struts, residuals=dict(header["residuals"]), **placements)
+    lens = Lens(**header["lens"]) if header["version"] == LENS_VERSION else None
+    kinds: dict[str, Any] = dict(_PLACEMENTS)
+    if lens:
+        kinds["mirror"] = lambda **fields: Fisheye(**{**fields, "lens": lens})
+    placements = {name: header[name] and kind(**header[name]) for name, kind in kinds.items()}
+    return Calibration(cameras, struts=struts, residuals=dict(header["residuals"]), lens=lens, **placements)

@@ -6,8 +6,11 @@ import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.optics.fisheye import Circle
-from skyseam.services.optics.planes import gradients, robust_weights, sample, shrink, within
+from skyseam.base.errors import InputError
+from skyseam.services.hdr import Hdr
+from skyseam.services.optics.fisheye import Circle, Fisheye, Lens
+from skyseam.services.optics.planes import gradients, linear, robust_weights, sample, shrink, within
+from skyseam.services.optics.ring import LEAST_SIGNAL_TO_NOISE
 
 SIDE = 480
 RAYS = 360
@@ -55,6 +58,19 @@ def find_circle(brightness: Array) -> CircleFit | None:
         return None
     (x, y, radius), scale, shift = best.circle, float(to_full[0, 0]), float(to_full[0, 2])
     return CircleFit((x * scale + shift, y * scale + shift, radius * scale), best.seen_share, best.residual_px * scale)
+
+
+def fit_fisheye(sky: Hdr, lens: Lens) -> tuple[Fisheye, float]:
+    """From a station's fused frame, with the residual in pixels."""
+    light = linear(sky)
+    white = np.percentile(light[::4, ::4], 90)
+    is_lit = sky.noise_floor is None or white > LEAST_SIGNAL_TO_NOISE * np.exp(sky.noise_floor)
+    if not (is_lit and (fit := find_circle(255 * np.minimum(light / white, 1) ** 0.65)) and fit.is_clear):
+        raise InputError(
+            "no fisheye's circle can be seen. Uncover the lens and use a frame taken by daylight, "
+            "or give `skyseam calibrate lens` a --circle"
+        )
+    return Fisheye(*fit.circle, lens), fit.residual_px
 
 
 def full_frame_circle(shape: tuple[int, ...]) -> Circle:
@@ -130,6 +146,9 @@ def _outermost(edges: Array) -> Array:
     last = len(radii) - 1 - (along[:, ::-1] > 0).argmax(axis=1)
     window = np.maximum(last[:, None] - np.arange(10), 0)
     slopes = np.take_along_axis(along, window, axis=1)
+    # A bright skyline just inside the rim is steeper still, so the window ends where the slope rises again.
+    change = np.diff(slopes, axis=1, prepend=0)
+    slopes *= ~np.logical_or.accumulate(np.logical_or.accumulate(change < 0, axis=1) & (change > 0), axis=1)
     weights = np.maximum(slopes - 0.6 * slopes.max(axis=1, keepdims=True), 0) + 1e-9
     at = np.column_stack([np.average(np.take_along_axis(each, window, 1), 1, weights) for each in (x, y)])
     return np.asarray(at[along.any(axis=1) & within(edges.shape, at[:, 0], at[:, 1], 3)])

@@ -8,6 +8,7 @@ import numpy as np
 from skyseam.base.arrays import Array, angles_deg, direction, wrap_deg
 from skyseam.base.errors import InputError
 from skyseam.services.hdr import Hdr
+from skyseam.services.optics.fisheye import Fisheye
 from skyseam.services.optics.mirror import Attitude, Mirror
 from skyseam.services.optics.planes import disc, rms, robust_sigma, robust_weights
 
@@ -19,18 +20,19 @@ MOST_TILT_DEG = 15.0
 MOST_RESIDUAL_DEG = 1.5
 MOST_SIGMA_DEG = 0.3
 MOST_LANDMARK_RESIDUAL_DEG = 3.0
+LEAST_SPREAD = 0.25  # of landmarks across the line that they come nearest to, as a sum of squared sines
 
 
 @dataclass(frozen=True, eq=False)
 class NorthFit:
-    mirror: Mirror  # with the handedness that fits
+    mirror: Mirror | Fisheye  # with the handedness that fits
     attitude: Attitude
     residual_deg: float | None  # None for a single landmark, which always fits
     seen: Array  # each sighting's direction in the world, by this fit
     used: Array  # False for those that were set aside
 
 
-def find_sun(uv: Hdr, mirror: Mirror, struts: Array | None = None) -> tuple[float, float] | None:
+def find_sun(uv: Hdr, mirror: Mirror | Fisheye, struts: Array | None = None) -> tuple[float, float] | None:
     """The sun's pixel, if it shows as a small round patch that is clear of the rims and struts."""
     radii = mirror.radii_px(uv.log.shape)
     ring = (radii > mirror.inner_px) & (radii < mirror.outer_px)
@@ -59,7 +61,7 @@ def find_sun(uv: Hdr, mirror: Mirror, struts: Array | None = None) -> tuple[floa
     return float(sun_x), float(sun_y)
 
 
-def fit_sun_path(pixels: Array, sun_directions: Array, mirror: Mirror) -> NorthFit:
+def fit_sun_path(pixels: Array, sun_directions: Array, mirror: Mirror | Fisheye) -> NorthFit:
     """The attitude that lays the sightings, rows of (x, y), on the sun's true directions."""
     if len(pixels) < LEAST_SIGHTINGS:
         raise InputError(
@@ -72,7 +74,7 @@ def fit_sun_path(pixels: Array, sun_directions: Array, mirror: Mirror) -> NorthF
     good = [fit for fit in upright if (fit.residual_deg or 0) <= MOST_RESIDUAL_DEG and fit.used.mean() >= 0.5]
     if not good:
         raise InputError(
-            "the bright spots do not follow the sun's path. Check the clock, the site and the mirror's elevations, "
+            "the bright spots do not follow the sun's path. Check the clock, the site and the optics' angles, "
             "and that the rig was not moved"
         )
     best = _likelier(good)
@@ -83,16 +85,24 @@ def fit_sun_path(pixels: Array, sun_directions: Array, mirror: Mirror) -> NorthF
     return replace(best, attitude=replace(best.attitude, sigma_deg=sigma_deg))
 
 
-def fit_landmarks(landmarks: Array, mirror: Mirror, known: Attitude | None) -> NorthFit:
-    """From rows of (x, y, true azimuth). A known tilt is kept. Two landmarks or more also settle the handedness."""
-    x, y, azimuth_deg = landmarks.T
+def fit_landmarks(landmarks: Array, mirror: Mirror | Fisheye, known: Attitude | None) -> NorthFit:
+    """From rows of (x, y, true azimuth) and perhaps elevation. Two landmarks or more also settle the handedness.
+
+    Three elevations, spread round, give the tilt. With fewer, a known tilt is kept.
+    """
+    x, y, azimuth_deg = landmarks[:, :3].T
+    elevation_deg = landmarks[:, 3] if landmarks.shape[1] > 3 else np.full(len(x), np.nan)
     radii = np.hypot(x - mirror.centre_x, y - mirror.centre_y)
     for row in landmarks[~((radii >= mirror.inner_px) & (radii <= mirror.outer_px) & np.isfinite(azimuth_deg))]:
-        raise InputError(f"the landmark at pixel {row[0]:g}, {row[1]:g} is not on the mirror's ring, or has no azimuth")
+        raise InputError(
+            f"the landmark at pixel {row[0]:g}, {row[1]:g} is not on the mirror's ring or the lens, or has no azimuth"
+        )
     fits = []
     for hand in _both_handednesses(mirror):
         start = known if known and hand == mirror else Attitude()
-        seen = direction(*hand.to_angles(x, y)) @ start.rig_to_world().T
+        own = direction(*hand.to_angles(x, y))
+        start = _levelled(own, azimuth_deg, elevation_deg) or start
+        seen = own @ start.rig_to_world().T
         turn_deg, residual_deg = fit_turn(seen, azimuth_deg)
         sigma_deg = float(max(np.degrees(1 / radii.min()), residual_deg or 0) / np.sqrt(max(len(x) - 1, 1)))
         turn = Attitude(turn_deg).rig_to_world()
@@ -104,6 +114,22 @@ def fit_landmarks(landmarks: Array, mirror: Mirror, known: Attitude | None) -> N
     return best
 
 
+def _levelled(seen: Array, azimuth_deg: Array, elevation_deg: Array) -> Attitude | None:
+    """None unless enough elevations are known, and a rig that stands upright explains them."""
+    known = np.isfinite(elevation_deg)
+    level = direction(azimuth_deg[known], 0.0)[:, :2]
+    if known.sum() < 3 or np.linalg.eigvalsh(level.T @ level)[0] < LEAST_SPREAD:
+        return None
+    attitude = Attitude.of(_rotation(seen[known], direction(azimuth_deg[known], elevation_deg[known])))
+    return attitude if attitude.tilt_deg <= MOST_TILT_DEG else None
+
+
+def _rotation(seen: Array, truth: Array) -> Array:
+    """Wahba's problem. The length of each row of `truth` is its weight."""
+    left, _, right = np.linalg.svd(truth.T @ seen)
+    return np.asarray(left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right)
+
+
 def fit_turn(seen: Array, azimuth_deg: Array) -> tuple[float, float | None]:
     """The turn about the vertical that brings directions to their azimuths, and its residual if there are several."""
     turns_deg = azimuth_deg - angles_deg(seen)[0]
@@ -111,7 +137,7 @@ def fit_turn(seen: Array, azimuth_deg: Array) -> tuple[float, float | None]:
     return turn_deg, rms(wrap_deg(turns_deg - turn_deg)) if len(seen) > 1 else None
 
 
-def _both_handednesses(mirror: Mirror) -> tuple[Mirror, Mirror]:
+def _both_handednesses(mirror: Mirror | Fisheye) -> tuple[Mirror | Fisheye, ...]:
     return mirror, replace(mirror, clockwise=not mirror.clockwise)
 
 
@@ -124,13 +150,12 @@ def _apart_deg(vectors: Array, others: Array) -> Array:
     return np.asarray(np.degrees(2 * np.arcsin(np.minimum(np.linalg.norm(vectors - others, axis=-1) / 2, 1))))
 
 
-def _fit_rotation(pixels: Array, truth: Array, mirror: Mirror) -> NorthFit:
-    """Wahba's problem, begun from the best pair of sightings so that glints and clouds do not lead it astray."""
+def _fit_rotation(pixels: Array, truth: Array, mirror: Mirror | Fisheye) -> NorthFit:
+    """Begun from the best pair of sightings so that glints and clouds do not lead it astray."""
     seen = direction(*mirror.to_angles(*pixels.T))
 
     def rotation(weights: Array) -> Array:
-        left, _, right = np.linalg.svd((truth.T * weights) @ seen)
-        return np.asarray(left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right)
+        return _rotation(seen, truth * weights[:, None])
 
     def errors_deg(matrix: Array) -> Array:
         return _apart_deg(seen @ matrix.T, truth)

@@ -83,7 +83,7 @@ def draw_geometry(uv: Hdr, calibration: Calibration, north: NorthFit | None = No
     for elevation_deg, style in ((mirror.top_deg, "c-"), (0.0, "y:"), (mirror.bottom_deg, "c-")):
         ring.plot(*mirror.to_pixels(turn_deg, elevation_deg), style, linewidth=0.8)
     ring.plot(mirror.centre_x, mirror.centre_y, "c+")
-    ring.set(title="UV sensor: rims in blue, horizon dotted, struts in red", xlabel="x, pixels", ylabel="y, pixels")
+    ring.set(title="the sensor: rims in blue, horizon dotted, struts in red", xlabel="x, pixels", ylabel="y, pixels")
     ring.set(xlim=(-0.5, uv.log.shape[1] - 0.5), ylim=(uv.log.shape[0] - 0.5, -0.5))
 
     panorama = unwrapper(uv)

@@ -10,7 +10,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array, wrap_deg
 from skyseam.base.errors import InputError
-from skyseam.services.files.tags import PhotoTags
+from skyseam.services.files import PhotoTags
 from skyseam.services.optics.planes import as_photo
 
 SHAPE_TOLERANCE = 0.01  # shrinking rounds each side to whole pixels

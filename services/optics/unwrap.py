@@ -6,17 +6,21 @@ from skyseam.base.arrays import Array, angles_deg, column_azimuths_deg, directio
 from skyseam.base.errors import InputError
 from skyseam.services.hdr import Hdr
 from skyseam.services.optics.calibration import Calibration
+from skyseam.services.optics.fisheye import Fisheye
 from skyseam.services.optics.mirror import Attitude, Mirror
 from skyseam.services.optics.panorama import Panorama
 from skyseam.services.optics.planes import linear, sample, transform, within
 
 MAX_COLUMNS = 3600
+MAX_FISHEYE_COLUMNS = 1800  # its panorama is far taller
 RIM_MARGIN_PX = 1.5  # nearer to a rim than this, a pixel is partly the dark beyond it
 ROWS_AT_ONCE = 32
 
 
-def usual_columns(mirror: Mirror) -> int:
+def usual_columns(mirror: Mirror | Fisheye) -> int:
     """A whole number to the degree, about as many as there are pixels round the ring a little above the horizon."""
+    if isinstance(mirror, Fisheye):
+        return int(np.clip(2 * np.pi * mirror.outer_px // 360 * 360, 360, MAX_FISHEYE_COLUMNS))
     circumference_px = 2 * np.pi * np.sqrt(mirror.inner_px * mirror.outer_px)
     return int(np.clip(circumference_px // 360 * 360, 360, MAX_COLUMNS))
 
@@ -26,7 +30,7 @@ class Unwrapper:
 
     def __init__(self, calibration: Calibration, columns: int | None = None) -> None:
         if calibration.mirror is None or "uv" not in calibration.cameras:
-            raise InputError("the calibration has no mirror yet. Run `skyseam calibrate mirror`")
+            raise InputError("the calibration has no mirror or lens yet. Run `skyseam calibrate`")
         self.calibration = calibration
         self._mirror = mirror = calibration.mirror
         self._rig_to_world = (calibration.attitude or Attitude()).rig_to_world()
@@ -35,10 +39,10 @@ class Unwrapper:
         self.shape = max(round(columns * (mirror.top_deg - mirror.bottom_deg) / 360), 1), columns
         x, y, valid = self._maps()
         self._uv_map = x, y
-        self._valid = valid & within(self._uv_shape, x, y)
+        self.valid = valid & within(self._uv_shape, x, y)
         if calibration.struts is not None:
-            self._valid &= ~self._touches(calibration.struts)
-        self._valid.flags.writeable = False
+            self.valid &= ~self._touches(calibration.struts)
+        self.valid.flags.writeable = False
         self._green_map = None
         if calibration.registration is not None:
             self._green_map = transform(calibration.registration.matrix().astype(np.float32), x, y)
@@ -53,7 +57,7 @@ class Unwrapper:
         clipped = self._touches(uv.clipped)
         top_deg, bottom_deg = self._mirror.top_deg, self._mirror.bottom_deg
         return Panorama(
-            _resample(uv, self._uv_map), green_log, self._valid, clipped, top_deg, bottom_deg, uv.noise_floor
+            _resample(uv, self._uv_map), green_log, self.valid, clipped, top_deg, bottom_deg, uv.noise_floor
         )
 
     def to_panorama(self, ring: Array) -> Array:
@@ -82,7 +86,9 @@ class Unwrapper:
         elevations = mirror.top_deg - (np.arange(rows) + 0.5) * (mirror.top_deg - mirror.bottom_deg) / rows
         margin_px = min(RIM_MARGIN_PX, (mirror.outer_px - mirror.inner_px) / 4)
         lowest, highest = np.sort(
-            mirror.elevation_deg(np.array([mirror.inner_px + margin_px, mirror.outer_px - margin_px]))
+            mirror.elevation_deg(
+                np.array([mirror.inner_px and mirror.inner_px + margin_px, mirror.outer_px - margin_px])
+            )
         )
         for start in range(0, rows, ROWS_AT_ONCE):
             block = slice(start, start + ROWS_AT_ONCE)

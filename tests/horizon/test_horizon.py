@@ -10,6 +10,7 @@ from recordings import record
 from written_skylines import ALIGNED, AZIMUTH_DEG, JUNE_UTC_S, RELATIVE, SLOT_S, hills, noisy, write_skylines
 
 from skyseam.base.arrays import wrap_deg
+from skyseam.drivers.sim.grid import Grid
 from skyseam.services.horizon.combine import find_horizon
 from skyseam.services.horizon.motion import fit_motion
 from skyseam.services.horizon.series import quantiles
@@ -42,7 +43,13 @@ def test_a_recorded_morning_gives_the_simulators_skyline(tmp_path):
     horizon = horizon_of(tmp_path)
     truth_deg = world.skyline_deg(len(horizon.azimuth_deg))
     assert np.nanmedian(abs(horizon.elevation_deg - truth_deg)) < 0.6
-    assert horizon.sky_view_factor == pytest.approx(np.mean(np.cos(np.radians(truth_deg.clip(0))) ** 2), abs=0.01)
+    outline = np.mean(np.cos(np.radians(truth_deg.clip(0))) ** 2)
+    assert horizon.outline_sky_view_factor == pytest.approx(outline, abs=0.01)
+    grid = Grid(180, 720, 90, 0)
+    through_trees = np.average(
+        world.sky_fraction(grid).mean(axis=1), weights=np.sin(np.radians(2 * grid.elevations_deg))
+    )
+    assert horizon.sky_view_factor == pytest.approx(through_trees, abs=0.005)
     assert (horizon.north, horizon.simulated, horizon.changes) == ("relative", True, [])
 
 

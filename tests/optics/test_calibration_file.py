@@ -68,7 +68,7 @@ def test_another_camera_or_size_is_refused():
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("calibration.json", lambda text: text.replace(b'"version": 1', b'"version": 2'), "version 2"),
+        ("calibration.json", lambda text: text.replace(b'"version": 1', b'"version": 3'), "version 3"),
         ("calibration.json", lambda text: text.replace(b'"outer_px": 3', b'"outer_px": 0.5'), "inner radius"),
         ("calibration.json", lambda text: b"[]", "not a usable"),
         ("uv_log_flat.npy", lambda _: npy(np.zeros((2, 2), np.float32)), "wrong size"),

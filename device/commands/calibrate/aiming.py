@@ -13,7 +13,7 @@ from skyseam.device.commands.common import Summary, command
 from skyseam.services.calibrate import Sources, view
 from skyseam.services.files import save_figure
 from skyseam.services.hdr import Hdr
-from skyseam.services.optics import draw_focus, fit_ring, focus_score
+from skyseam.services.optics import Lens, draw_focus, fit_fisheye, fit_ring, focus_score
 
 BAR_WIDTH = 20
 KEPT_READINGS = 1000
@@ -48,16 +48,16 @@ def watch_focus(session: Session, sources: Sources, readings: int | None) -> Sum
                 views[band] = hdr
                 bar = "#" * min(round((score or 0) * BAR_WIDTH / 100), BAR_WIDTH)
                 reading = "no edges" if score is None else f"{score:5.1f} (best {best(band):5.1f})"
-                click.echo(f"{band:5} [{bar:{BAR_WIDTH}}] {reading:18}  {_aim(hdr)}", err=True)
+                click.echo(f"{band:5} [{bar:{BAR_WIDTH}}] {reading:18}  {_aim(hdr, calibration.lens)}", err=True)
     if not views:
         raise click.Abort
     save_figure(draw_focus(views, scores), picture := session.picture_path("focus"))
     return {**{band: {"score": scores[band][-1], "best": best(band)} for band in views}, "wrote": [picture]}
 
 
-def _aim(hdr: Hdr) -> str:
+def _aim(hdr: Hdr, lens: Lens | None) -> str:
     try:
-        mirror = fit_ring(hdr).mirror
+        mirror = fit_fisheye(hdr, lens)[0] if lens else fit_ring(hdr).mirror
     except InputError:
         return "no ring"
     right, down = np.array([mirror.centre_x, mirror.centre_y]) - (np.array(hdr.log.shape[::-1]) - 1) / 2

@@ -12,8 +12,9 @@ from skyseam.device.commands.calibrate.session import Session, out_option, pictu
 from skyseam.device.commands.common import EXISTING_FILE, Summary, command, progress
 from skyseam.device.commands.options import rig_options, site_option, time_options
 from skyseam.device.config.schema import Config
-from skyseam.services.calibrate import FileSource, listed_shots, sight_sun, steps, stored_shots
-from skyseam.services.files import TimeHints, read_mask
+from skyseam.services.calibrate import FileSource, listed_shots, sight_sun, steps, stored_shots, stored_view
+from skyseam.services.files import TimeHints, is_data_folder, read_mask, save_figure
+from skyseam.services.optics import Circle
 from skyseam.services.recording import DataFolder
 
 ELEVATION = click.FloatRange(-80, 80)
@@ -51,6 +52,16 @@ def mirror(
     return session.run("mirror", partial(steps.mirror, **stated), ["uv"])
 
 
+@command("skyseam calibrate lens\nskyseam calibrate lens --set optics.lens=equisolid --circle 1014 760 905")
+@click.option(
+    "--circle", type=(float, float, float), metavar="X Y RADIUS", help="If its rim is dark or outside the frame."
+)
+@step_options
+def lens(session: Session, circle: Circle | None) -> Summary:
+    """A fisheye's image circle, from one daylight frame. The config's optics.lens names the lens."""
+    return session.run("lens", partial(steps.lens, circle=circle), ["uv"])
+
+
 @command("skyseam calibrate struts\nskyseam calibrate struts --mask painted.png")
 @click.option("--mask", type=EXISTING_FILE, help="Your own, of the UV sensor's size: white on what is to be ignored.")
 @step_options
@@ -69,24 +80,37 @@ def register(session: Session) -> Summary:
     return session.run("register", steps.register)
 
 
-@command("skyseam calibrate landmark --mark 212 40 63.5 --mark 330 171 158")
+@command("skyseam calibrate landmark --data data\nskyseam calibrate landmark --mark 212 40 63.5 --mark 330 171 158")
 @click.option(
     "--mark",
     "marks",
     type=(float, float, click.FloatRange(0, 360)),
     metavar="X Y AZIMUTH",
     multiple=True,
-    required=True,
-    help="A landmark's pixel in the UV image, and its azimuth from true north.",
+    help="A landmark's pixel in the sensor's image, and its azimuth from true north.",
 )
 @step_options
 def landmark(session: Session, marks: tuple[tuple[float, float, float], ...]) -> Summary:
     """North, from the azimuths of landmarks.
 
-    Read their pixels off the picture that `calibrate mirror` wrote. Take azimuths from a map: a compass is off by the
-    magnetic declination. This does not measure tilt.
+    With --data it uses that folder's last sound capture, and needs no camera. Without --mark it only writes the
+    picture to read their pixels from. Take azimuths from a map: a compass is off by the magnetic declination. This does
+    not measure tilt.
     """
-    return session.run("landmark", partial(steps.landmarks, marks=np.array(marks)), ["uv"])
+    take = partial(steps.landmarks, marks=np.array(marks)) if marks else steps.look
+    data, stored, simulated = click.get_current_context().params.get("data"), None, {}
+    if data and is_data_folder(data) and not session.files:
+        with DataFolder(data) as folder:
+            stored = stored_view(folder, session.load())
+    if stored:
+        step, simulated = take(stored[1], {"uv": stored[0]}), {"simulated": True} if stored[0].capture.simulated else {}
+    else:
+        with session.sources(["uv"]) as sources:
+            step = take(session.load(), sources)
+    if marks:
+        return session.keep("landmark", replace(step, findings=step.findings | simulated))
+    save_figure(step.picture, picture := session.picture_path("landmark"))
+    return {"wrote": [picture], "notes": ["Read the landmarks' pixels off this picture, and give each with --mark."]}
 
 
 @command(
@@ -108,7 +132,7 @@ def sun(
 ) -> Summary:
     """North, tilt and handedness, from the sun's path.
 
-    Let the daemon record a day with some hours of sun below the mirror's top, then run this on its data folder. The
+    Let the daemon record a day with some hours of sun in view, then run this on its data folder. The
     daemon may keep running, and uses the result from its next start.
     """
     session = Session(config, out, picture)

@@ -17,11 +17,12 @@ from skyseam.services.calibrate import steps
 from skyseam.services.optics import Calibration
 
 INSTRUCTIONS = {
-    "focus": "Uncover the mirror. Turn each lens until its score peaks, then press Ctrl-C.",
-    "dark": "Cap both lenses, so that no light gets in.",
+    "focus": "Uncover the view. Turn each lens until its score peaks, then press Ctrl-C.",
+    "dark": "Cap each lens, so that no light gets in.",
     "linearity": "Take the caps off. The scene should be still and the daylight steady.",
-    "flat": "Put a diffuser that passes UV over the whole view, and shade it from the sun.",
+    "flat": "Put a diffuser that passes the camera's band over the whole view, and shade it from the sun.",
     "mirror": "Take the diffuser off, fix the rig where it will stay, and step away.",
+    "lens": "Take the diffuser off, fix the camera level where it will stay, and step away.",
     "struts": "Leave it as it is.",
     "register": "Leave it as it is.",
 }
@@ -55,7 +56,8 @@ def guide(config: Config, out: Path | None) -> Summary:
                 return watch_focus(session, sources, 1 if session.simulated else None)
             return session.keep(name, getattr(steps, name)(session.load(), sources))
 
-        names = [name for name in INSTRUCTIONS if name != "register" or len(sources) == 2]
+        skipped = {"mirror", "struts"} if session.load().lens else {"lens"}
+        names = [name for name in INSTRUCTIONS if name not in skipped and (name != "register" or len(sources) == 2)]
         for number, name in enumerate(names, 1):
             click.echo(f"\nStep {number} of {len(names)}: {name}. {INSTRUCTIONS[name]}", err=True)
             try:

@@ -36,7 +36,7 @@ class Session:
 
     @property
     def simulated(self) -> bool:
-        return not self.files and "sim" in (self.config.cameras.uv.driver, self.config.cameras.green.driver)
+        return not self.files and any(self.config.cameras[band].driver == "sim" for band in self.config.bands)
 
     @property
     def path(self) -> Path:
@@ -45,7 +45,8 @@ class Session:
         return self.out or (LOCAL_FILE if is_trial else self.config.calibration_file)
 
     def load(self) -> Calibration:
-        return Calibration.load(self.path) if self.path.exists() else Calibration()
+        known = Calibration.load(self.path) if self.path.exists() else Calibration()
+        return known.for_lens(self.config.optics.fisheye)
 
     def picture_path(self, name: str) -> Path:
         return self.picture or self.path.with_name(f"{self.path.stem}-{name}.png")
@@ -68,7 +69,7 @@ class Session:
             yield {band: source for band, source in self.files.items() if band in bands}
             return
         assembly = Assembly(_by_daylight(self.config) if self.simulated else self.config)
-        enabled = [band for band in bands if getattr(self.config.cameras, band).driver != "none"]
+        enabled = [band for band in bands if band in self.config.bands and self.config.cameras[band].driver != "none"]
         sources: dict[str, Source] = {}
         with ExitStack() as stack:
             for band in enabled or bands:

@@ -19,7 +19,7 @@ RETRY_S = 60.0  # between tries at self-calibration, which takes a Pi some secon
 
 class Optics:
     def __init__(self, context: Context) -> None:
-        self.calibration = self._given = Calibration()
+        self.calibration = self._given = self._blank = Calibration(lens=context.config.optics.fisheye)
         self._context, self._file = context, context.config.calibration_file
         self._sensors: dict[str, SensorInfo] = {}
         self._loaded_for: object = None
@@ -32,7 +32,7 @@ class Optics:
         with suppress(*DISK_ERRORS):
             situation = await asyncio.to_thread(self._file_version), dict(self._sensors)
             if situation != self._loaded_for:
-                if situation[0] is None and self._given.id != Calibration().id:
+                if situation[0] is None and self._given.id != self._blank.id:
                     await self._context.devices.disk.perform(self._file_version)  # raises if it has gone with its disk
                 given = await self._load_given(exists=situation[0] is not None)
                 if given.id != self._given.id or not self._fits(self.calibration):
@@ -43,7 +43,7 @@ class Optics:
         self._publish_state()
 
     async def panorama(self, uv: Shot, green: Shot | None) -> Panorama | None:
-        """None until the mirror has been found."""
+        """None until the mirror or the lens's circle has been found."""
         await self._complete(uv, green)
         self._publish_state()
         if self.calibration.mirror is None:
@@ -64,15 +64,15 @@ class Optics:
 
     async def _load_given(self, exists: bool) -> Calibration:
         try:
-            given = Calibration()
+            given = self._blank
             if self._context.config.optics.calibration or exists:
-                given = await asyncio.to_thread(Calibration.load, self._file)
+                given = (await asyncio.to_thread(Calibration.load, self._file)).for_lens(self._blank.lens)
             for band, sensor in self._sensors.items():
                 given.check(band, sensor)
         except (InputError, OSError) as error:
             remedy = "It is not used: recording goes on, with relative azimuths"
             self._context.events.hold("calibration", describe(error), remedy)
-            return Calibration()
+            return self._blank
         self._context.events.clear("calibration")
         return given
 
