@@ -31,7 +31,7 @@ SECTIONS = {
         "collect": "Copy it with checksums, even while it is being recorded.",
         "export": "Write bearings, skylines, events and more as CSV.",
         "report": "Write one HTML page about a deployment or a flight.",
-        "horizon": "Combine skylines into a horizon, with sun hours.",
+        "horizon": "Give the horizon and sun hours of a photo or a station.",
         "reprocess": "Extract stored captures' skylines again.",
         "study": "Compare sky and ground separators on labelled images.",
     },
