@@ -5,10 +5,12 @@ from pathlib import Path
 import click
 
 from skyseam.base.errors import InputError
-from skyseam.base.messages import STORED, Stored
+from skyseam.base.messages import STORED, Bearing, Stored
 from skyseam.device.commands.common import EXISTING_FOLDER, NEW_FILE, Summary, command, group, progress
 from skyseam.device.commands.options import edition_option
-from skyseam.services.store import StoredFolder, exports
+from skyseam.services.store import StoredFolder, exports, is_offsite_copy
+
+LIGHT_COPY = "The link's copy may list only one of a station's bearings in 60. `skyseam collect` makes a whole one."
 
 folder_argument = click.argument("folder", type=EXISTING_FOLDER)
 out_option = click.option("--out", type=NEW_FILE, required=True, help="The file to write.")
@@ -17,7 +19,8 @@ out_option = click.option("--out", type=NEW_FILE, required=True, help="The file 
 def _table_command(kind: type[Stored]) -> click.Command:
     def export_table(folder: Path, out: Path) -> Summary:
         with StoredFolder(folder) as data:
-            return {"rows": exports.write_timed_table(data, kind, out)}
+            rows = exports.write_timed_table(data, kind, out)
+        return {"rows": rows, "notes": [LIGHT_COPY] if kind is Bearing and is_offsite_copy(folder) else []}
 
     export_table.__doc__, name = kind.table.summary, kind.table.name
     return command(f"skyseam export {name} data --out {name}.csv", name)(folder_argument(out_option(export_table)))

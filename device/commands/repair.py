@@ -1,5 +1,6 @@
 """`skyseam repair`."""
 
+import os
 import time
 from contextlib import suppress
 from functools import partial
@@ -29,10 +30,24 @@ def repair(folder: Path) -> Summary:
     """Rebuild a damaged or missing catalogue from all that is left. Recording can go on, and nothing is deleted."""
     if is_locked(folder):
         return _by_the_daemon(folder) if needs_repair(folder) else _nothing_to_do()
-    if not (repaired := repair_folder(folder, partial(progress, unit="files"))):
+    try:
+        repaired = repair_folder(folder, partial(progress, unit="files"))
+    finally:
+        _give_back_to_owner(folder)
+    if not repaired:
         return _nothing_to_do()
     counts = {table: repaired.rows[table] for table in ("runs", "captures", "skylines", "bearings", "files")}
     return {"repaired": True, **counts, "kept": repaired.kept, "notes": repaired.all_notes()}
+
+
+def _give_back_to_owner(folder: Path) -> None:
+    """After `sudo`, or the daemon could not write to its own catalogue."""
+    owner, subfolders = folder.stat(), [folder / name for name in ("journal", "nmea", "calibrations")]
+    if os.geteuid() == 0 and owner.st_uid != 0:
+        inside = (path for each in subfolders if not each.is_symlink() for path in each.glob("*"))
+        for path in (*folder.glob("catalogue.*"), folder / "daemon.lock", *subfolders, *inside):
+            with suppress(OSError):  # it is not there, or the disk is FAT
+                os.lchown(path, owner.st_uid, owner.st_gid)
 
 
 def _nothing_to_do() -> Summary:

@@ -10,7 +10,7 @@ from .description import Description as Description, describe_png as describe_pn
 from .editions import EditionWriter as EditionWriter, Extracted as Extracted
 from .fetch import Fetch as Fetch
 from .folder import StoredCapture as StoredCapture, StoredFolder as StoredFolder
-from .held import Held as Held, held_runs as held_runs, hold as hold, take_room as take_room
+from .held import Held as Held, forget_held as forget_held, held_runs as held_runs, hold as hold, take_room as take_room
 from .ledger import Ledger as Ledger
 from .lock import FolderInUse as FolderInUse, is_locked as is_locked
 from .lock import take_lock as take_lock
@@ -37,4 +37,4 @@ from .unknown import OFFSITE_MARK as OFFSITE_MARK
 from .verify import check_catalogue as check_catalogue, check_files as check_files, count_files as count_files
 from .verify import count_rows as count_rows, foreign_files as foreign_files, needs_repair as needs_repair
 from .writer import DISK_ERRORS as DISK_ERRORS, RunState as RunState, StoreWriter as StoreWriter
-from .writer import store_held as store_held
+from .writer import WrongFolder as WrongFolder, store_held as store_held

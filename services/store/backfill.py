@@ -44,7 +44,7 @@ def write_missing_journals(folder: Path) -> int:
 
 def _lines(database: sqlite3.Connection, run: int) -> Iterator[bytes]:
     def lines(table: str, rest: str, **replaced: str) -> Iterator[bytes]:
-        names = [name for name in shapes()[table].columns if name not in ("id", "run", "deleted")]
+        names = [name for name in shapes()[table].columns if name not in ("id", "run")]
         cells = ", ".join(replaced.get(name, f"{table}.{name}") for name in names)
         for row in database.execute(f"SELECT {cells} FROM {table} {rest}"):
             yield encode_line(table, dict(zip(names, row, strict=True)))

@@ -1,6 +1,7 @@
 """Adding a named edition of skylines to a data folder, beside the daemon's."""
 
 import json
+import os
 import re
 import sqlite3
 from contextlib import ExitStack, closing
@@ -12,6 +13,7 @@ from msgspec.structs import asdict
 
 from skyseam.base.errors import InputError
 from skyseam.base.messages import SkylineCells
+from skyseam.services.files import CATALOGUE
 from skyseam.services.store.catalogue import ORIGINAL, insert, open_for_writing
 from skyseam.services.store.folder import StoredFolder
 from skyseam.services.store.lock import FolderInUse, take_lock
@@ -47,6 +49,7 @@ class EditionWriter:
             except FolderInUse:
                 raise InputError(f"{folder}: another `skyseam reprocess` is making the edition '{name}'") from None
             database = self._database = stack.enter_context(closing(open_for_writing(folder)))
+            self._catalogue = (folder / CATALOGUE).stat()
             self._keep_settings({"version": VERSION, "method": method, "calibration": calibration_id})
             done = {row[0] for row in database.execute("SELECT capture FROM skylines WHERE edition = ?", (name,))}
             query = "SELECT capture FROM files WHERE kind = 'uv' AND NOT deleted"
@@ -83,6 +86,8 @@ class EditionWriter:
     def _commit(self, done: list[tuple[int, Extracted]]) -> None:
         """Empties the list, even if the write fails."""
         rows, done[:] = done[:], []
+        if not os.path.samestat((self._folder / CATALOGUE).stat(), self._catalogue):
+            raise InputError(f"{self._folder}: the catalogue was repaired or replaced meanwhile. Run this again")
         try:
             with self._database as database:
                 for capture, extracted in rows:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import reduce
 from operator import or_
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import msgspec
 
@@ -35,13 +35,18 @@ class Held(msgspec.Struct, frozen=True):
     lost: int = 0  # records that there was no room for
     encoded: Sequence[bytes] = ()  # one at a time, so that a bad one costs no other
 
-    def records(self) -> list[Record]:
+    def records(self, since_s: float) -> list[Record]:
+        """Frequent rows and NMEA only from that monotonic time on. Storing any other twice does no harm."""
         kinds: list[Any] = [*STORED.values(), NewCapture, NewFile, Received, ClockChange]
         decoder, records = msgspec.msgpack.Decoder(reduce(or_, kinds)), []
         for each in self.encoded:
             with suppress(msgspec.DecodeError):
                 records.append(decoder.decode(each))
-        return records
+        return [
+            each
+            for each in records
+            if not (_is_frequent(each) or isinstance(each, Received)) or each.monotonic_s >= since_s
+        ]
 
 
 def take_room(folder: Path) -> None:
@@ -53,7 +58,7 @@ def hold(
     folder: Path, held: Held, records: Sequence[Record], disk_is_usable: bool, dropped: int
 ) -> tuple[Path, int] | None:
     """Returns where they went and how many are lost, with those `dropped` before. None if nothing could be written."""
-    rare = [each for each in records if not (isinstance(each, Stored) and each.table.is_frequent)]
+    rare = [each for each in records if not _is_frequent(each)]
     for kept in (records, rare, [each for each in rare if not isinstance(each, Received)], []):
         lost = dropped + len(records) - len(kept)
         entry = zlib.compress(_encode(msgspec.structs.replace(held, lost=lost, encoded=list(_each_encoded(kept)))), 1)
@@ -85,6 +90,10 @@ def forget_held(folder: Path) -> None:
         file.write(bytes(_LENGTH_BYTES))
     with suppress(OSError):
         _elsewhere(folder).unlink()
+
+
+def _is_frequent(record: Record) -> TypeGuard[Stored]:
+    return isinstance(record, Stored) and record.table.is_frequent
 
 
 def _elsewhere(folder: Path) -> Path:

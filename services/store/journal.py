@@ -18,7 +18,7 @@ from skyseam.services.store.records import Run, Stamp
 from skyseam.services.store.stored import JOURNAL, StoredFile
 
 SUFFIX = ".jsonl.gz"
-CLOCK = "clock"  # the `table` of a change of clock
+CLOCK, DELETED = "clock", "deleted"  # the `table` of a change of clock, and of images deleted for room
 GATHER_S = 60.0  # frequent rows wait this long, to be compressed together; the raw NMEA covers the wait
 MOST_WAITING_LINES = 50_000
 ROLL_OVER_BYTES = 2**20  # small, since an off-site copy sends the growing one again and again

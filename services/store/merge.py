@@ -12,7 +12,7 @@ import msgspec
 
 from skyseam.base.messages import STORED
 from skyseam.base.units import DAY_S
-from skyseam.services.store.journal import CLOCK, Row, read_members
+from skyseam.services.store.journal import CLOCK, DELETED, Row, read_members
 from skyseam.services.store.names import parse_name
 from skyseam.services.store.records import ClockChange
 from skyseam.services.store.restamp import restamp
@@ -180,6 +180,8 @@ class Merger:
                 self._note_decoded(row, is_unbroken)
             elif table == "skylines":
                 self.add_skyline(row)
+            elif table == DELETED:
+                self.database.executemany("UPDATE files SET deleted = 1 WHERE path = ?", zip(row["paths"]))
             elif table == CLOCK:
                 self.change_clock(run, msgspec.convert(row, ClockChange))
 

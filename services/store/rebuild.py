@@ -38,7 +38,7 @@ class Repaired(Struct, frozen=True):
     sound: list[str] = []  # those of them that were undamaged
 
     def all_notes(self) -> list[str]:
-        gone = f"No longer in the folder, whether deleted for room or lost: {name_some(self.missing)}"
+        gone = f"Missing, and now listed as deleted: {name_some(self.missing)}"
         return [*self.notes, gone] if self.missing else self.notes
 
 

@@ -24,7 +24,7 @@ from skyseam.services.store.catalogue import (
     reading,
 )
 from skyseam.services.store.held import forget_held, held_runs
-from skyseam.services.store.journal import CLOCK, Journal, Row, progress
+from skyseam.services.store.journal import CLOCK, DELETED, Journal, Row, progress
 from skyseam.services.store.lock import take_lock
 from skyseam.services.store.logs import NmeaLogs
 from skyseam.services.store.opening import Watch, take_up_unfinished, why_behind
@@ -45,6 +45,10 @@ from skyseam.services.store.space import Image
 from skyseam.services.store.stored import catalogue_file, damage, make_folder, store_file
 
 DISK_ERRORS = (OSError, sqlite3.DatabaseError, SkyseamError)
+
+
+class WrongFolder(InputError):
+    """Real and simulated data are never mixed."""
 
 
 @dataclass
@@ -110,6 +114,7 @@ class StoreWriter:
             with self._database as database:
                 database.executemany("UPDATE files SET deleted = 1 WHERE path = ?", [(each.path,) for each in images])
             self._watch.note_own_write()
+            self._state.journal.add(DELETED, {"paths": [each.path for each in images]})
         for image in images:
             (self.folder / image.path).unlink(missing_ok=True)
 
@@ -161,10 +166,10 @@ class StoreWriter:
         last = database.execute("SELECT simulated FROM captures ORDER BY id DESC LIMIT 1").fetchone()
         if last and last["simulated"] not in (simulated, None):
             held, offered = ("real", "simulated") if simulated else ("simulated", "real")
-            raise InputError(f"{self.folder} holds {held} captures. Record {offered} data in another folder")
+            raise WrongFolder(f"{self.folder} holds {held} captures. Record {offered} data in another folder")
         query = "SELECT simulated FROM runs WHERE id = (SELECT run FROM bearings ORDER BY rowid DESC LIMIT 1)"
         if simulated and (run := database.execute(query).fetchone()) and not run["simulated"]:
-            raise InputError(f"{self.folder} holds real bearings. Record simulated data in another folder")
+            raise WrongFolder(f"{self.folder} holds real bearings. Record simulated data in another folder")
 
     def _settle_last_run(self) -> None:
         last = self._database.execute("SELECT * FROM runs ORDER BY id DESC LIMIT 1").fetchone()
@@ -248,12 +253,18 @@ def store_held(folder: Path) -> int:
     """Store what earlier runs held when they stopped, each as that run. Returns how many records they had lost."""
     runs = held_runs(folder)
     for held in runs:
+        run = None
         with suppress(InputError), reading(folder) as database:
-            query = "SELECT 1 FROM runs WHERE token = ? AND ending = ?"
-            if database.execute(query, (held.run.token, held.ending)).fetchone():
-                continue  # the power went before they could be forgotten
-        with closing(StoreWriter(folder, held.run, held.started, held.simulated_cameras)) as writer:
-            writer.write(held.records(), held.stopped, held.ending)
+            run = database.execute("SELECT * FROM runs WHERE token = ?", (held.run.token,)).fetchone()
+        # A write that hung may have ended after all, or the power may have gone before they could be forgotten.
+        if run and run["ending"] and held.ending.startswith(run["ending"]):
+            continue
+        records = held.records(since_s=run["last_monotonic_s"] if run else 0.0)
+        with (
+            suppress(WrongFolder),
+            closing(StoreWriter(folder, held.run, held.started, held.simulated_cameras)) as writer,
+        ):
+            writer.write(records, held.stopped, held.ending)
     if runs:
         forget_held(folder)
     return sum(held.lost for held in runs)

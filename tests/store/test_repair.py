@@ -8,6 +8,8 @@ import os
 import random
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from PIL import Image
 from recordings import fault, play, record, rows, unix
 
 from skyseam.base.messages import STORED, Capture, Skip
+from skyseam.device.requests import Flush, FreeSpace
 from skyseam.services.store import ClockChange, NewCapture, Rebuild, Run, Stamp, StoreWriter, folder_problems
 from skyseam.services.store.pages import Pages
 from skyseam.services.store.reader import DataFolder
@@ -333,6 +336,58 @@ def test_a_stop_without_a_disk_says_so_and_loses_nothing(tmp_path, undisturbed, 
     for ours, theirs in zip(records_of(folder), records_of(undisturbed), strict=True):
         assert ours[: len(theirs)] == theirs
     assert rows(folder, "SELECT ending FROM runs")[0]["ending"] == "stopped while the disk was full or away"
+
+
+def test_a_stop_on_a_slow_disk_stores_everything_once(tmp_path, cli):
+    async def script(daemon, simulation):
+        await daemon.bus.ask(Flush())
+        await asyncio.sleep(30)
+        return daemon.recorder
+
+    for after_s in (29.9, 5):  # the last write ends in time; or it waits behind another, and does not
+        folder = tmp_path / str(after_s)
+        recorder = play(folder, START, script, "mode=flight", fault("disk", "slow", after_s))
+        asyncio.run(recorder.release())  # as the end of its process would
+        assert (recorder.unstored is None) == (after_s > 5)
+        record(folder, LATER, 1, "mode=flight")
+        cli("verify", folder)
+        times_s = [row["utc_s"] - unix(START) for row in rows(folder, "SELECT utc_s FROM bearings WHERE run = 1")]
+        assert times_s[-20:] == list(range(10, 30))
+
+
+def test_images_deleted_for_room_are_not_taken_for_lost(tmp_path, cli):
+    async def script(daemon, simulation):
+        await asyncio.sleep(500)
+        await daemon.bus.ask(FreeSpace(1e-6))
+
+    play(tmp_path, START, script)
+    (tmp_path / "catalogue.sqlite").unlink()
+    assert cli.json("repair", tmp_path)["notes"] == []
+    with DataFolder(tmp_path) as data:
+        assert [len(each.bands) for each in data.captures()] == [0, 2]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+def test_a_repair_by_root_leaves_the_catalogue_to_the_folders_owner(folder, cli):
+    os.chown(folder, 1234, 1234)
+    (folder / "catalogue.sqlite").unlink()
+    cli("repair", folder)
+    assert (folder / "catalogue.sqlite").stat().st_uid == 1234
+
+
+def test_a_running_daemon_does_the_repair_that_is_asked_for(folder, cli):
+    spoil(folder / "catalogue.sqlite", (root_page(folder, "trail") - 1) * PAGE, bytes(PAGE))  # which it never reads
+    settings = "mode=station", "capture.interval_s=86400", "panel.driver=none"
+    command = [Path(sys.executable).with_name("skyseam"), "run", "--simulate", "--data", folder]
+    with subprocess.Popen([*command, *(f"--set={each}" for each in settings)], stderr=subprocess.PIPE) as daemon:
+        try:
+            next(line for line in daemon.stderr if b"started" in line)
+            assert "rebuilt, with 3 captures" in cli.json("repair", folder)["notes"][0]
+        finally:
+            daemon.terminate()
+            daemon.communicate()
+    cli("verify", folder)
+    assert daemon.returncode == 0 and len(rows(folder, "SELECT * FROM runs")) == 3
 
 
 def test_a_repair_that_runs_out_of_room_changes_nothing(folder, cli, monkeypatch):

@@ -25,6 +25,8 @@ from skyseam.services.store import (
     RunState,
     StoredFile,
     StoreWriter,
+    WrongFolder,
+    forget_held,
     hold,
     images_to_delete,
     is_damage,
@@ -59,7 +61,7 @@ class Recorder:
         self._backlog, self._state = Backlog(), RunState.new(self._folder, context.run)
         self._repairer = Repairer(context, self._join_rebuilt)
         self._writing: list[Record] = []
-        self._failure: Exception | None = None
+        self._failure: Exception = DeviceFault("nothing has failed")
         self.unstored: str | None = (
             None  # after a stop at which the folder could not be written: what became of the rest
         )
@@ -125,13 +127,14 @@ class Recorder:
 
     async def close(self, ending: str) -> None:
         self._ending = ending  # also for any write after this, by a request that was under way
-        try:
-            async with asyncio.timeout(LAST_TRY_S):
-                is_stored = await self.flush()
-        except TimeoutError:
-            is_stored, self._failure = False, DeviceFault("the disk does not answer")
-        if not is_stored:
-            await self._hold_for_next_start(ending)
+        flushing = asyncio.create_task(self.flush())
+        if not (await asyncio.wait([flushing], timeout=LAST_TRY_S))[0]:
+            await self._hold_for_next_start(ending, DeviceFault("the disk does not answer"))
+            if await flushing:
+                self.unstored = None
+                await asyncio.to_thread(forget_held, self._folder)
+        elif not flushing.result():
+            await self._hold_for_next_start(ending, self._failure)
         await self.release()
 
     async def _flush(self) -> bool:
@@ -179,14 +182,16 @@ class Recorder:
 
         return await asyncio.shield(join())
 
-    async def _hold_for_next_start(self, ending: str) -> None:
-        failure, context = self._failure or DeviceFault("unknown"), self._context
-        records, started = [*self._writing, *self._backlog.take()], self._time.stamp(self._started_s)
+    async def _hold_for_next_start(self, ending: str, failure: Exception) -> None:
+        context, started = self._context, self._time.stamp(self._started_s)
+        self._backlog.put_back(waiting := self._backlog.take())
+        records = [*self._writing, *waiting]
         ending = f"{ending} while the disk was full or away"
         held = Held(context.run, context.devices.simulated_cameras, started, self._time.stamp(), ending)
         is_usable = not isinstance(failure, DeviceFault) and _errno(failure) != errno.EROFS
         fate = f"{len(records)} records are lost"
-        if kept := await asyncio.to_thread(hold, self._folder, held, records, is_usable, self._backlog.dropped):
+        holding = partial(hold, self._folder, held, records, is_usable, self._backlog.dropped)
+        if not isinstance(failure, WrongFolder) and (kept := await asyncio.to_thread(holding)):
             fate = f"What it held is in {kept[0]}, and is stored at the next start" + (
                 f"; {kept[1]} records are lost" if kept[1] else ""
             )

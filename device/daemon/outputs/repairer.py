@@ -62,6 +62,8 @@ class Repairer:
         events.note("repair", f"the catalogue was rebuilt, with {repaired.rows['captures']} captures. Kept: {kept}")
         for note in repaired.all_notes():
             events.note("repair", note)
+        if repaired.missing:
+            events.loss("files", f"{len(repaired.missing)} recorded files are missing", "Check the disk")
 
     async def _in_process(self, *arguments: str) -> bytes:
         """A thread could not be stopped, and would hold up the fixes."""
