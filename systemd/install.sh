@@ -117,7 +117,7 @@ say_what_is_left() {
     echo "Installed. Edit /etc/skyseam/config.toml, then run:"
     echo "  sudo systemctl restart skyseam && sudo -u skyseam skyseam check --config /etc/skyseam/config.toml"
     echo "Alerts, MQTT and an off-site copy stay off until /etc/skyseam/link.toml names a destination."
-    on_running_system runuser --user skyseam -- "$prefix/bin/skyseam" web --address || true
+    echo "$address"
     # Not done here, since whoever is installing may be logged in on that very port.
     if grep --quiet --no-messages --extended-regexp 'console=(serial|ttyAMA|ttyS)' "$root/boot/firmware/cmdline.txt"; then
         echo "A login holds the serial port. To hand it to skyseam's console, run this and reboot:"
@@ -133,6 +133,8 @@ install_all() {
     install_user_and_units
     install_config
     install_encoder
+    # Before the page starts, or both would make a key.
+    address=$(on_running_system runuser --user skyseam -- "$prefix/bin/skyseam" web --address)
     on_running_system sync  # the next thing that happens to a field unit is often a pulled plug
     start_all
     say_what_is_left

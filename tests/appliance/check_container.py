@@ -1,11 +1,30 @@
 """A fresh install on Bookworm, under real systemd. The checks share one container, and run in order."""
 
 import re
+import shlex
 
 import pytest
 from appliance.container import DATA, REBOOTED, assert_every_unit_stays_up, booted, record_simulated
 from appliance.guest import PYTHON, UNITS, wait_for
 from appliance.roots import fresh_root
+
+FETCH_REPORT = """
+import sys, urllib.parse, urllib.request as web
+browser, url = web.build_opener(web.HTTPCookieProcessor()), sys.argv[1]
+browser.open(url)
+make = b'{"do": "make", "what": "report"}'
+browser.open(web.Request(urllib.parse.urljoin(url, "/api/do"), make, {"Content-Type": "application/json"}))
+print(browser.open(urllib.parse.urljoin(url, "/download/report")).read().decode()[:200])
+"""
+LOG_ALERTS = """
+from http.server import BaseHTTPRequestHandler, HTTPServer
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        print(self.rfile.read(int(self.headers["Content-Length"])).decode(), flush=True)
+        self.send_response(200)
+        self.end_headers()
+HTTPServer(("127.0.0.1", 8099), Handler).serve_forever()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -26,10 +45,9 @@ def test_pip_keeps_the_systems_numpy_and_downloads_each_wheel_once(root):
     assert root.run(f"{PYTHON} -c 'import numpy; print(numpy.__file__)'").startswith("/usr/lib/")
 
 
-def test_the_installer_brings_rclone_the_encoder_and_the_pages_address(root):
+def test_the_installer_brings_rclone_and_the_encoder(root):
     root.run(f"rclone version; {PYTHON} -c 'import apprise, paho.mqtt'")
     assert root.run("runuser -u skyseam -- find /opt/skyseam/encoder -type f -readable -size +10M")
-    assert "http://" in root.said.rpartition("Installed.")[2]
 
 
 def test_every_unit_runs_with_the_default_config_and_no_hardware(unit):
@@ -42,6 +60,11 @@ def test_it_records_in_its_sandbox(unit):
     assert unit.count(DATA, "weather") and unit.skyseam(f"verify {DATA}")["sound"]
 
 
+def test_the_address_that_the_installer_printed_opens_the_page_which_makes_a_report(root, unit):
+    url = re.search(r"http://\S+", root.said.rpartition("Installed.")[2])[0]
+    assert "<html" in unit.run(shlex.join(["python3", "-c", FETCH_REPORT, url]))
+
+
 def test_the_link_reads_the_data_and_the_status_and_changes_nothing(unit):
     assert unit.as_unit("skyseam-link", f"cat /etc/skyseam/link.toml; skyseam verify {DATA}")[0] == 0
     assert "time_source" in unit.skyseam("status", "skyseam-link")
@@ -50,11 +73,16 @@ def test_the_link_reads_the_data_and_the_status_and_changes_nothing(unit):
     assert not unit.succeeds("runuser -u skyseam-link -- systemctl --no-ask-password restart skyseam")
 
 
-def test_the_link_reads_the_data_while_the_daemon_is_down(unit):
-    unit.run("systemctl stop skyseam")
-    status, output = unit.as_unit("skyseam-link", f"skyseam verify {DATA}")
-    unit.run("systemctl start skyseam")
-    assert status == 0, output
+def test_the_link_tells_of_a_dead_daemon_and_still_reads_the_data(unit):
+    unit.run(shlex.join(["systemd-run", "--unit=alerts", "python3", "-c", LOG_ALERTS]))
+    unit.run("""echo 'alerts.urls = ["json://127.0.0.1:8099"]' >/etc/skyseam/link.toml""")
+    unit.run("systemctl restart skyseam-link; systemctl stop skyseam")
+    try:
+        wait_for("the alert", lambda: "not running" in unit.run("journalctl --unit=alerts"))
+        status, output = unit.as_unit("skyseam-link", f"skyseam verify {DATA}")
+        assert status == 0, output
+    finally:
+        unit.run("systemctl start skyseam")
 
 
 @pytest.mark.parametrize("name", ["skyseam", "skyseam-console", "skyseam-web"])
