@@ -31,7 +31,7 @@ class SceneModel:
     def __init__(self, encoder: Path, threads: int = 1, heads: Path = HEADS) -> None:
         from skyseam.services.scene.encoder import Encoder
 
-        self._encoder = Encoder(load_file(encoder), threads)
+        self._encoder = Encoder(encoder, threads)
         arrays = load_file(heads)
         self._heads = [Head.named(field.name, arrays) for field in fields(Scene)]
 

@@ -13,7 +13,7 @@ from skyseam.services.skyline.view import View
 if TYPE_CHECKING:
     from skyseam.services.scene import SceneModel
 
-PATCHES = 600
+PATCHES = 500
 LOWEST_SKY_DEG = -20.0
 SURELY_NOT = -10.0  # log odds
 METERED_SHARE, METERED_LIGHT = 0.9, 0.7

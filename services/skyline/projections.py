@@ -97,11 +97,12 @@ def _unrolled(image: View, lens: Fisheye) -> View:
 
 
 def _rolled(mask: Array, lens: Fisheye, shape: tuple[int, ...]) -> Array:
-    (rows, columns), (y, x) = mask.shape, (np.arange(side, dtype=np.float32) for side in shape)
-    azimuth_deg, elevation_deg = lens.to_angles(x, y[:, None])
+    """`Fisheye.to_angles` allows for any lens, and takes several times as long."""
+    (rows, columns), (y, x) = mask.shape, np.indices(shape, np.float32)
+    radius_px, azimuth_deg = cv2.cartToPolar(float(lens.centre_y) - y, float(lens.centre_x) - x, angleInDegrees=True)
     levels = np.pad(mask.astype(np.uint8) * 255, ((0, 0), (1, 1)), "wrap")
-    found = sample(levels, azimuth_deg / 360 * columns + 0.5, (1 - elevation_deg / 90) * rows - 0.5)
-    return np.asarray((found > 127) & (elevation_deg >= 0))
+    found = sample(levels, azimuth_deg * (columns / 360) + 0.5, radius_px * (rows / float(lens.outer_px)) - 0.5)
+    return np.asarray((found > 127) & (radius_px <= lens.outer_px))
 
 
 def _mirror(image: View, calibration: Calibration | None) -> Upright:
