@@ -57,7 +57,7 @@ class LiveBearing:
         if utc_s is None and (utc_s := self._inside_time(fix, arrived_s, stepped)) is None:
             return []
         rows = self._rows_until(utc_s - SAME_TIME_S)
-        if not frozen:
+        if not frozen and receiver.adds_news(fix, min(model.FINEST_S, self._interval_s)):
             self._take(receiver, fix, utc_s, arrived_s)
         return rows + self._rows_until(utc_s + SAME_TIME_S)
 
@@ -72,8 +72,7 @@ class LiveBearing:
         """NaN while the receivers are overdue."""
         if self._filter is None or self._ahead_s is None or now_s + self._ahead_s > self._good_until_utc_s():
             return math.nan
-        variance = self._filter.at(self._filter.utc_s)[1][VELOCITY, VELOCITY].real
-        return float(abs(self._filter.state[VELOCITY]) - 3 * math.sqrt(variance))
+        return float(abs(self._filter.state[VELOCITY]) - 3 * self._filter.velocity_sigma_mps)
 
     def _outside_time(self, fix: Fix, arrived_s: float, stepped: bool) -> float:
         if stepped:
@@ -181,14 +180,17 @@ class LiveBearing:
             time_variance = self._offset.variance
             self._compare_receivers(motion, self._offset, utc_s, position)
         variance = receiver.position.variance + time_variance * abs(velocity) ** 2
-        believed, misfit = motion.correct(utc_s, POSITION, position, variance)
-        receiver.position.learn(misfit)
+        sound, misfit = motion.correct(utc_s, POSITION, position, variance, receiver.position.jump_share)
+        receiver.position.learn(sound, misfit)
+        believed = sound > 0.5
         if fix.speed_mps is not None and (fix.course_deg is not None or fix.speed_mps < model.STANDING_MPS):
             reported = 0j if fix.course_deg is None else cmath.rect(fix.speed_mps, math.radians(fix.course_deg)) * north
             variance = receiver.velocity.variance + (time_variance + receiver.lag_variance) * abs(acceleration) ** 2
-            agreed, misfit = motion.correct(utc_s - receiver.lag_s, VELOCITY, reported, variance)
-            receiver.velocity.learn(misfit)
-            if believed and agreed:
+            sound, misfit = motion.correct(
+                utc_s - receiver.lag_s, VELOCITY, reported, variance, receiver.velocity.jump_share
+            )
+            receiver.velocity.learn(sound, misfit)
+            if believed and sound > 0.5:
                 receiver.learn_lag(fix.utc_s, position, reported, acceleration)
         return believed
 
@@ -210,6 +212,8 @@ class LiveBearing:
 
     def _row(self, motion_filter: MotionFilter, utc_s: float) -> Bearing:
         (position, velocity, acceleration), covariance = motion_filter.at(utc_s)
+        if not model.is_moving(abs(motion_filter.state[VELOCITY]), motion_filter.velocity_sigma_mps):
+            position, velocity, acceleration = motion_filter.state  # noise is not carried forward
         motion = heading.Motion.on(self._plane, position, velocity, acceleration, covariance[VELOCITY, VELOCITY].real)
         in_use = [receiver for receiver in self._receivers if utc_s <= receiver.good_until_utc_s]
         alt_m = next((receiver.alt_m for receiver in in_use if receiver.alt_m is not None), None)
@@ -229,7 +233,7 @@ class LiveBearing:
         speed_mps = float(motion.clear_speed_mps)
         self._headway_m = model.headway_m(self._headway_m, speed_mps, self._interval_s)
         moving = model.is_under_way(speed_mps, self._headway_m)
-        if self._vehicle.kind != GROUND:
+        if self._vehicle.kind != GROUND and not self._signs.is_conclusive:
             self._signs.add(utc_s, motion.lat, motion.lon, alt_m, motion.velocity * moving)
         vehicle = self._vehicle.settled(self._signs, has_wind=bool(self._given_wind))
         measured_deg = self._measured_heading(utc_s, motion)

@@ -4,7 +4,7 @@ Velocity turns and grows at steady rates, disturbed by white jerk. With complex 
 
     v'' = 2 i w v' + w^2 v + noise
 
-whose solutions include every steady turn. The noise's density, the *agility*, follows the manoeuvres that are seen.
+whose solutions include every steady turn. The noise's density is the *agility*: it follows the manoeuvres seen.
 Variances are those of one axis. Each function takes numbers or arrays.
 """
 
@@ -24,6 +24,7 @@ VELOCITY_SIGMA_MPS = 1.0
 LEAST_POSITION_SIGMA_M = 0.3
 LEAST_VELOCITY_SIGMA_MPS = 0.1  # receivers' errors wander, and no averaging removes that
 WANDER_FIXES = 10.0  # positions share their errors, so beside Doppler velocities this many count as one
+FINEST_S = 0.5  # a receiver's errors change more slowly than this, so closer fixes add nothing
 OUTLIER = 16.0  # squared error over variance; one good fix in 3000 exceeds it
 SURPRISE = 4.0  # how much more variance than predicted a sudden manoeuvre may bring
 SLOW_MPS = 3.0

@@ -23,9 +23,11 @@ LEAD_DECAY = 0.02  # seconds a second, so that the lead follows a clock that dri
 class Noise:
     variance: float
     least_variance: float
+    jump_share: float = 0.02
 
-    def learn(self, misfit: float) -> None:
-        """`misfit` averages 2 when the variance is right."""
+    def learn(self, sound: float, misfit: float) -> None:
+        """`sound` is the probability that the fix was no jump. `misfit` averages 2 when the variance is right."""
+        self.jump_share = min(max(self.jump_share + (1 - sound - self.jump_share) / NOISE_MEMORY_FIXES, 0.002), 0.2)
         change = (min(misfit, model.OUTLIER / 2) / 2 - 1) / NOISE_MEMORY_FIXES
         self.variance = min(max(self.variance * (1 + change), self.least_variance), 1e4 * self.least_variance)
 
@@ -41,7 +43,7 @@ class ReceiverState:
         self.is_backlog = False  # the last fix came hard on the heels of the one before: both were held up
         self._last: tuple[Fix, float] | None = None
         self._interval_s = 1.0
-        self._frozen = False
+        self._frozen, self._span = False, math.nan
         self._doubted, self._doubted_since_s = 0, 0.0
         self._last_motion: tuple[float, complex, complex] | None = None
         self._lag_sums = [0.0, 0.0]
@@ -83,6 +85,11 @@ class ReceiverState:
         else:
             self._frozen = speed_mps > model.FROZEN_MPS or fix.speed_mps > model.FROZEN_MPS
         return stepped, self._frozen
+
+    def adds_news(self, fix: Fix, finest_s: float) -> bool:
+        """Only the first fix in each such span of its clock does, unless that one was doubted."""
+        last, self._span = self._span, (fix.utc_s + 0.01) // finest_s
+        return self._span != last or self._doubted > 0
 
     def believe(self, utc_s: float) -> None:
         self.believed_utc_s, self._doubted = utc_s, 0

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from skyseam.base.arrays import Array
-from skyseam.services.bearing.model import FROZEN_MPS, MAX_GAP_S
+from skyseam.services.bearing.model import FINEST_S, FROZEN_MPS, MAX_GAP_S
 from skyseam.services.bearing.plane import cartesian_m
 from skyseam.services.tracks import Track
 
@@ -12,7 +12,6 @@ WILD_M = 500.0
 JUMP_M = 20.0  # smaller jumps are left to the smoother
 HARDEST_MPS2 = 10.0
 NEIGHBOURS = 5  # on each side
-FINEST_S = 0.5  # a receiver's errors change more slowly than this, so closer fixes add nothing
 
 
 def screen(track: Track) -> tuple[Track, int, int]:

@@ -77,6 +77,11 @@ class Signs:
         self._stops, self._turns_back = _Recurring(), _Recurring()
         self._origin_m: Array | None = None
 
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether nothing more can change the kind or the flying speed."""
+        return self._turns_at_speed and FLYING_SHARE * self.cruise_mps >= FLYING_MPS
+
     def kind(self) -> str | None:
         roams = self._roams or self.cruise_mps > MULTICOPTER_MPS
         if self._turns_at_speed or self.cruise_mps > FASTEST_CAR_MPS or (self.soars and roams):
