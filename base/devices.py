@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 BANDS: tuple[str, ...] = ("uv", "green")
+LENSES = ("equidistant", "equisolid", "stereographic", "orthographic", "fc-e8", "nikkor-10.5", "sigma-4.5")
 ROLES: tuple[str, ...] = ("outside", "inside")
 
 

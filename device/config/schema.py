@@ -1,5 +1,6 @@
 """Every key of the config, with its type, range and default. config.toml explains each one."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
 
@@ -14,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from skyseam.base.devices import BANDS
+from skyseam.base.devices import BANDS, LENSES
 from skyseam.device.config.locate import SYSTEM_DATA, beside
 from skyseam.device.link.state import SYSTEM_LINK_STATE
 from skyseam.drivers.sim.faults import KINDS
@@ -33,6 +34,13 @@ def _method_or_file(name: str, info: ValidationInfo) -> str:
     if not (path := _beside_config(Path(name), info)).is_file():
         raise ValueError("should be 'default', 'segmented' or a separator file that exists")
     return str(path)
+
+
+def _lens_or_terms(name: str) -> str:
+    """By its spelling alone, so that reading a config needs no numpy."""
+    if name not in ("mirror", *LENSES) and not re.fullmatch(r"[\d.]+(, ?-?[\d.]+)+", name):
+        raise ValueError(f"should be mirror, {', '.join(LENSES)}, or a polynomial's terms such as 1.06,0.005,-0.064")
+    return name
 
 
 File = Annotated[Path, AfterValidator(_beside_config)]
@@ -131,13 +139,8 @@ class Cameras(Section):
 
 class Optics(Section):
     calibration: File | None = None
-    lens: str = "mirror"
-    fov_deg: float = 180
-
-    @model_validator(mode="after")
-    def _known_lens(self) -> Self:
-        _ = self.fisheye
-        return self
+    lens: Annotated[str, AfterValidator(_lens_or_terms)] = "mirror"
+    fov_deg: float = Field(default=180, ge=60, le=280)
 
     @property
     def fisheye(self) -> "Lens | None":

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skyseam.base.arrays import Array
+from skyseam.base.devices import LENSES as LENSES
 from skyseam.base.errors import InputError
 from skyseam.services.optics.mirror import Radial
 
@@ -20,7 +21,6 @@ _IDEAL: dict[str, Callable[[Array], Array]] = {
 }
 # Pekin and Macfarlane (2009), Remote Sensing 1(4), as hemispheR lists them.
 _MEASURED = {"fc-e8": "1.06,0.00498,-0.0639", "nikkor-10.5": "1.13,0.00798,-0.138", "sigma-4.5": "1.12,0.00598,-0.178"}
-LENSES = (*_IDEAL, *_MEASURED)
 TABLE_POINTS = 2001
 
 

@@ -90,5 +90,5 @@ def test_a_released_calibration_keeps_its_id_and_is_no_fisheyes(tmp_path):
     assert Calibration.load(path).for_lens(None).id == path.stem
     with pytest.raises(InputError, match="for a mirror"):
         Calibration.load(path).for_lens(Lens())
-    with pytest.raises(InputError, match="not a lens"):
+    with pytest.raises(InputError, match="should be mirror, equidistant"):
         simulated_config(tmp_path, "optics.lens=wide")
