@@ -11,6 +11,7 @@ import click
 from skyseam.base.errors import InputError, SkyseamError
 from skyseam.device.commands.common import NEW_FILE, Summary, command, group, unit_options
 from skyseam.device.link.destinations import alert_destinations, beat
+from skyseam.device.link.offsite import check_remote
 from skyseam.device.link.settings import SYSTEM_SETTINGS, load_settings
 from skyseam.device.link.state import SYSTEM_LINK_STATE, LinkState, Notice, link_lines
 
@@ -65,7 +66,7 @@ def try_each(folder: Path, file: Path) -> Summary:
     """Try each destination, and say what failed."""
     settings = load_settings(file, folder)
     notice = Notice("test", "a test", "Alerts from this unit will arrive here.", "info")
-    trials: dict[str, Callable[[], None]] = {
+    trials: dict[str, Callable[[], str | None]] = {
         each.name: partial(each.send, notice) for each in alert_destinations(settings)
     }
     if settings.alerts.heartbeat_url:
@@ -74,13 +75,18 @@ def try_each(folder: Path, file: Path) -> Summary:
         from skyseam.device.link.mqtt import try_broker
 
         trials["mqtt"] = partial(try_broker, settings)
+    if offsite := settings.copy.offsite(SYSTEM_LINK_STATE):
+        trials["copy"] = partial(check_remote, offsite)
     reached, failed = [], [] if trials else [f"{file} names no destination"]
     for name, trial in trials.items():
         try:
-            trial()
-            reached.append(name)
+            failure = trial()
         except SkyseamError as error:
-            failed.append(f"{name}: {error}")
+            failure = str(error)
+        if failure:
+            failed.append(f"{name}: {failure}")
+        else:
+            reached.append(name)
     return {"reached": reached, "failed": failed}
 
 

@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING
 
 from skyseam.base.errors import SkyseamError
 from skyseam.base.messages import streamed
+from skyseam.base.text import iso_time
+from skyseam.base.units import DAY_S
 from skyseam.device import client, control
 from skyseam.device.link.alerts import Alerter
+from skyseam.device.link.offsite import copy_offsite
 from skyseam.device.link.settings import Settings
 from skyseam.device.link.state import LinkState
 from skyseam.device.requests import GetPanorama
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from skyseam.device.link.mqtt import Broker
 
 LOOK_EVERY_S, SEND_EVERY_S, RECONNECT_S = 15.0, 2.0, 2.0
+COPY_EVERY_S = 300.0
 PICTURE_EVERY_S = 60.0  # at most
 
 log = logging.getLogger("skyseam")
@@ -34,6 +38,10 @@ class Link:
         self._folder, self._settings, self._state, self._clock = folder, settings, state, clock
         self._alerter = Alerter(settings, state, self._picture)
         self._pictured = 0, -PICTURE_EVERY_S  # the count of captures at the last picture, and its monotonic time
+        self._started_utc_s, self.stopping = clock.system_utc_s(), threading.Event()
+        self._offsite, self._copy_problem = settings.copy.offsite(state.folder), dict[str, tuple[str, str]]()
+        if self._offsite:
+            state.report("copy", "starting")
         self._broker: Broker | None = None
         if settings.mqtt.url:
             from skyseam.device.link import mqtt
@@ -43,13 +51,15 @@ class Link:
     def steps(self) -> list[tuple[Callable[[], None], float]]:
         """Each with the pause after it."""
         steps = [(self.look, LOOK_EVERY_S), (self.send, SEND_EVERY_S)]
-        return [*steps, (self.relay, RECONNECT_S)] if self._broker else steps
+        if self._broker:
+            steps.append((self.relay, RECONNECT_S))
+        return [*steps, (self.copy, COPY_EVERY_S)] if self._offsite else steps
 
     def look(self) -> None:
         now_s, utc_s = self._clock.monotonic_s(), self._clock.system_utc_s()
         if self._state.kept.destinations:
             status = gather_status(self._folder)
-            self._alerter.observe(status, {}, now_s, status.live.utc_s if status.live else utc_s)
+            self._alerter.observe(status, self._copy_problem, now_s, status.live.utc_s if status.live else utc_s)
             if self._broker:
                 self._broker.publish("status", status.plain())
                 captures = status.stored.captures if status.stored else 0
@@ -71,6 +81,24 @@ class Link:
                 if self._broker:
                     self._broker.publish(fields["type"], fields)
 
+    def copy(self) -> None:
+        """It is a problem once the copy has been behind for a day."""
+        if not self._offsite:
+            return
+        result = copy_offsite(self._folder, self._offsite, self._clock.system_utc_s, self.stopping)
+        complete = (
+            f"complete as of {iso_time(result.complete_utc_s, 'seconds')}"
+            if result.complete_utc_s
+            else "never complete"
+        )
+        reason = result.error or ("the day's allowance is spent" if result.allowance_spent else "")
+        words = f"{complete}; {result.left_mb:.0f} MB to go: {reason}" if reason else complete
+        self._state.report("copy", f"FAILED: {words}" if result.error else words)
+        is_behind = reason and self._clock.system_utc_s() - (result.complete_utc_s or self._started_utc_s) > DAY_S
+        self._copy_problem = (
+            {"copy": ("the off-site copy is over a day behind", f"It was {words}")} if is_behind else {}
+        )
+
     def close(self) -> None:
         if self._broker:
             self._broker.close()
@@ -85,7 +113,7 @@ class Link:
 
 def run_link(link: Link, settings: Settings) -> None:
     """Until SIGTERM or Ctrl-C."""
-    stopping = threading.Event()
+    stopping = link.stopping
 
     def repeat(step: Callable[[], None], pause_s: float) -> None:
         last_failure = None

@@ -15,6 +15,7 @@ from skyseam.base.errors import InputError, describe
 from skyseam.base.messages import streamed
 from skyseam.base.text import printable
 from skyseam.device.config.locate import parse_toml, read_config_text
+from skyseam.device.link.offsite import OffsiteSettings
 
 SYSTEM_SETTINGS = Path("/etc/skyseam/link.toml")
 SHORTEST_SECRET = 4
@@ -44,12 +45,27 @@ class Mqtt(Section, frozen=True):
             raise ValueError(f"messages should be among {', '.join(sorted(streamed()))}")
 
 
+class Copy(Section, frozen=True):
+    remote: Annotated[str, Meta(pattern=r"^[\w .-]+:")] | None = None
+    rclone_config: str = "/etc/skyseam/rclone.conf"
+    kb_s: Annotated[float, Meta(gt=0)] | None = None
+    mb_a_day: Annotated[float, Meta(gt=0)] | None = None
+
+    def offsite(self, state: Path) -> OffsiteSettings | None:
+        return (
+            OffsiteSettings(self.remote, Path(self.rclone_config), state, self.kb_s, self.mb_a_day)
+            if self.remote
+            else None
+        )
+
+
 class Settings(Section, frozen=True):
     name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")] = field(
         default_factory=lambda: socket.gethostname().partition(".")[0]
     )
     alerts: Alerts = Alerts()
     mqtt: Mqtt = Mqtt()
+    copy: Copy = Copy()
 
     def explain(self, failure: BaseException | str) -> str:
         """What went wrong, safe for a log: libraries quote the URLs that they were given."""

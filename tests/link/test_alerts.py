@@ -4,17 +4,24 @@ import asyncio
 import base64
 import io
 import logging
+import subprocess
+import zipfile
+from pathlib import Path
 
+import msgspec
 import pytest
 from PIL import Image
-from recordings import beside, simulated_config, unix
+from rclone_server import PASSWORD, RcloneServer
+from recordings import beside, rows, simulated_config, unix
+from system_programs import require_programs
 
+from skyseam.device.console.shell import Shell
 from skyseam.device.daemon.outputs.control_socket import ControlSocket
 from skyseam.device.daemon.simulated_time import boot, running
 from skyseam.device.link import alerts
 from skyseam.device.link.incidents import Incidents
 from skyseam.device.link.run import Link
-from skyseam.device.link.settings import load_settings
+from skyseam.device.link.settings import Copy, load_settings
 from skyseam.device.link.state import LinkState, link_lines, read_state
 from skyseam.device.status import Status, problem
 from skyseam.drivers.sim.faults import Fault, Faults
@@ -70,10 +77,18 @@ def test_the_disk_is_warned_of_days_ahead_and_held_alerts_are_bounded(settings, 
     assert (len(titles), titles[0]) == (alerts.MOST_HELD, "roof: older alerts were dropped")
 
 
-def test_a_week_with_the_network_down_for_two_days(tmp_path, settings, desk, caplog):
+def test_a_week_with_the_network_down_for_two_days(tmp_path, settings, desk, caplog, cli, request):
+    require_programs("rclone")
+    (rclone_config := tmp_path / "rclone.conf").touch(0o600)
+    far = RcloneServer(tmp_path / "far", "webdav")
+    far.start()
+    request.addfinalizer(far.kill)
+    obscured = subprocess.run(["rclone", "obscure", PASSWORD], capture_output=True, text=True, check=True).stdout
+    rclone_config.write_text(f"[far]\ntype = webdav\nurl = http://127.0.0.1:{far.port}\nuser = roof\npass = {obscured}")
+    settings = msgspec.structs.replace(settings, copy=Copy("far:roof", str(rclone_config)))
     caplog.set_level(logging.DEBUG)
     slow = ("capture.interval_s=14400", "sim.fix_interval_s=600", "gps.outside.silence_s=900", "gps.inside.driver=none")
-    config = simulated_config(folder := tmp_path / "data", *slow, "sim.size=[128, 96]", "storage.reserve_mb=0")
+    config = simulated_config(folder := tmp_path / "data", *slow, "sim.size=[400, 300]", "storage.reserve_mb=0")
     timetable = [("green", "vanish", 0.1), ("outside", "unplugged", 2.5), ("board", "heat", 3.9), ("uv", "hang", 5.1)]
     faults = Faults(
         tuple(Fault(*what, START_S + day * DAY_S, START_S + (day + 0.3) * DAY_S) for *what, day in timetable)
@@ -84,11 +99,16 @@ def test_a_week_with_the_network_down_for_two_days(tmp_path, settings, desk, cap
 
         async def until(day):
             link = Link(folder, settings, LinkState(tmp_path / "state"), simulation.clock)  # restarted each time
+            hours = 0
             while (now := (simulation.clock.true_utc_s() - START_S) / DAY_S) < day:
                 await asyncio.sleep(HOUR_S)
-                desk.is_down = 2 <= now < 4
-                for step, _ in link.steps():
+                if desk.is_down != (2 <= now < 4):
+                    desk.is_down = not desk.is_down
+                    far.kill() if desk.is_down else far.start()
+                hours += 1
+                for step in (link.copy, link.look, link.send)[0 if hours % 12 == 1 else 1 :]:
                     await beside(step)
+            await beside(link.copy)
 
         async with running(config, simulation) as daemon:
             ControlSocket(daemon.context)
@@ -103,13 +123,21 @@ def test_a_week_with_the_network_down_for_two_days(tmp_path, settings, desk, cap
     assert [(title.split(":")[0], "working again" in title) for title in titles if title != "daily summary"] == [
         *(("green", False), ("green", True)),
         ("outside", True),  # it began and ended while the network was down, and so is one alert
-        *(("heat", False), ("heat", True), ("uv", False), ("uv", True), ("daemon", False)),
+        *(("copy", False), ("heat", False), ("copy", True), ("heat", True)),
+        *(("uv", False), ("uv", True), ("daemon", False)),
     ]
     assert titles.count("daily summary") == 6  # two that were held are one
     (attached,) = desk.alerts[titles.index("daily summary")]["attachments"]
     assert Image.open(io.BytesIO(base64.b64decode(attached["base64"]))).format == "JPEG"
     assert len(desk.beats) == pytest.approx(5 * 24, abs=2)
     assert not any(read_state(tmp_path / "state").held.values())
-    for file in (*folder.rglob("*"), *(tmp_path / "state").rglob("*")):
-        assert file.is_dir() or SECRET.encode() not in file.read_bytes()
+    cli("verify", copy := tmp_path / "far/roof")
+    for table in ("captures", "events", "health", "bearings"):
+        assert rows(copy, f"SELECT * FROM {table}") == rows(folder, f"SELECT * FROM {table}") != []
+    cli("report", copy, "--out", tmp_path / "report.html")
+    bundle = base64.b64decode("".join(Shell(folder, None).execute("bundle")[2:-2]))
+    with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
+        archive.extractall(tmp_path / "bundle")
+    for file in set(filter(Path.is_file, tmp_path.rglob("*"))) - {rclone_config, tmp_path / "link.toml"}:
+        assert not any(secret.encode() in file.read_bytes() for secret in (SECRET, PASSWORD, obscured.strip()))
     assert not [each for each in caplog.records if each.levelno >= logging.WARNING and SECRET in each.getMessage()]
