@@ -1,5 +1,6 @@
 """The real daemon on the simulated rig for days or a year, with random faults, kills and power cuts: `make soak`."""
 
+import pickle
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -20,7 +21,11 @@ def soak(
 ) -> Findings:
     """STATE_DIRECTORY should name a scratch folder: a daemon that stops without its disk writes there."""
     plan = draw_plan(slots, faults, restarts, harms, seed)
-    life = Life(scratch / "data", plan, iter(progress(range(slots))))
-    run_fast(life.live())
-    audit(scratch / "data", plan, life.findings)
-    return life.findings
+    if (kept := scratch / "findings.pickle").exists():  # a folder that was kept is only audited again
+        findings = pickle.loads(kept.read_bytes())
+    else:
+        life = Life(scratch / "data", plan, iter(progress(range(slots))))
+        run_fast(life.live())
+        kept.write_bytes(pickle.dumps(findings := life.findings))
+    audit(scratch / "data", plan, findings)
+    return findings

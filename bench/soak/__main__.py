@@ -21,7 +21,7 @@ from bench.soak.plan import SLOTS_A_DAY
 @click.option("--restarts", type=click.IntRange(0), help="One for every five faults, if not given.")
 @click.option("--harms", type=click.IntRange(0), default=12, help="To the catalogue. Each costs a whole repair.")
 @click.option("--seed", type=int, default=1)
-@click.option("--keep", type=click.Path(path_type=Path), help="A new folder to record in, and leave.")
+@click.option("--keep", type=click.Path(path_type=Path), help="A folder to record in and leave, or to audit again.")
 def main(days: float, faults: int, restarts: int | None, harms: int, seed: int, keep: Path | None) -> None:
     def progress(slots: range) -> tqdm:
         return tqdm(slots, unit=" slots", mininterval=1 if sys.stderr.isatty() else 120)

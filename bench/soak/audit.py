@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.soak.harms import SPOILT_PAGE
 from bench.soak.life import COUNTED, Findings
-from bench.soak.plan import BOOT_UTC_S, BUSY_FIX_S, SLOT_S, START_UTC_S, Plan, Run, Spans, slot_of
+from bench.soak.plan import BOOT_UTC_S, BUSY_FIX_S, QUIET_FIX_S, SLOT_S, START_UTC_S, Plan, Run, Spans, slot_of
 from bench.soak.problems import HARMLESS, WRONG_DATES
 from skyseam.base.devices import ROLES
 from skyseam.base.messages import STORED as TABLES
@@ -63,6 +63,7 @@ class Truth:
         )
         self.spoilt = plan.spans(["uv", "green", "disk", "skyline"], but=["slow"], after_s=1)
         self.late = plan.spans(["scheduler", "disk"], ["exception", "slow"], after_s=0)
+        self.queued = plan.spans(["bearing"], after_s=LONGEST_PAUSE_S + QUIET_FIX_S)
         self._faulty = [plan.spans([role], but=HARMLESS, after_s=RECOVERED_S) for role in ROLES]
         self._any_faulty = plan.spans(ROLES, but=HARMLESS, after_s=RECOVERED_S)
         self._misdated, self.jumped = (
@@ -127,8 +128,9 @@ def _check_times_and_places(database: sqlite3.Connection, truth: Truth, found: F
         for monotonic_s, utc_s, source, lat, lon in database.execute(query):
             true_s, fault = BOOT_UTC_S + monotonic_s, None
             before_s, last_s = (last_s, true_s) if true_s > last_s else (before_s, last_s)
-            if table == "bearings":  # a row is published when the fix after it comes
-                is_true = before_s - BEARING_ERROR_S <= utc_s <= true_s + BEARING_ERROR_S
+            if table == "bearings":  # a row is published when the filter gets the fix after it
+                waited_s = min(before_s, (truth.queued.touching(true_s) or (true_s,))[0]) - QUIET_FIX_S
+                is_true = waited_s - BEARING_ERROR_S <= utc_s <= true_s + BEARING_ERROR_S
             else:
                 is_true = abs(utc_s - true_s) <= TIME_ERRORS_S.get(source, -1)
             if not (is_true or truth.misled.touching(true_s) or (source == "system" and truth.is_undated(true_s))):

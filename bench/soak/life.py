@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -64,7 +65,7 @@ class Findings:
     def fail(self, utc_s: float, what: str) -> None:
         if len(self.failures) < MOST_FAILURES:
             self.failures.append(f"slot {slot_of(utc_s)}, at {utc_s - BOOT_UTC_S:.0f} s: {what}")
-            print(self.failures[-1], flush=True)
+            print(f"\n{self.failures[-1]}", file=sys.stderr)  # at once, since a year takes long
 
 
 class PacedReceiver(SimReceiver):

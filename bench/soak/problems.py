@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from bench.soak.plan import SLOT_S, Plan
+from bench.soak.plan import SLOT_S, Plan, Spans
 from skyseam.base.devices import BANDS, ROLES
 from skyseam.base.messages import Event
 from skyseam.device.daemon.events import LOSS_SHOWN_S
@@ -32,6 +32,10 @@ class Expected:
             for part in set(SHOWN_AS.values())
         }
         self._at_a_capture = {"skyline": plan.spans(["skyline"]), "space": plan.spans(["disk"], ["full"])}
+        # A run that cannot read its calibration seeks the mirror, perhaps in the dark.
+        unread = [(run.start_s, run.start_s + SLOT_S) for run in plan.runs if run.harm_before]
+        disk = plan.spans(["disk"])
+        self._at_a_capture["optics"] = Spans([*unread, *zip(disk.starts, disk.ends, strict=True)])
         self._causes["slots"] = plan.spans(["scheduler", "disk"], after_s=LOSS_SHOWN_S + SLOT_S)
 
     def failures(
