@@ -42,8 +42,9 @@ def parse_coordinates(cells: Sequence[str], hemispheres: str) -> Array:
 
 
 def _parse(cells: Sequence[str], parse_one: Callable[[str], float], is_plain: bool) -> Array:
+    filled = cells if all(cells) else [cell or "nan" for cell in cells]
     try:
-        values = np.fromiter(map(float if is_plain else _with_decimal_comma, [cell or "nan" for cell in cells]), float)
+        values = np.fromiter(map(float if is_plain else _with_decimal_comma, filled), float, len(cells))
     except ValueError:
         values = np.full(len(cells), nan)
         for index, cell in enumerate(cells):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC
 from functools import cached_property, partial
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
@@ -118,7 +119,7 @@ def read_table(
         for block_numbers, block in _blocks(path, chain(head[header.line :], lines), header):
             numbers += block_numbers
             for name, at in places.items():
-                columns[name] += block[at]
+                columns[name] += map(str.strip, block[at])
     headings = {name: column_name(header.cells[at]) for name, at in places.items()}
     return Table(path, columns, numbers, header.separator, headings)
 
@@ -142,8 +143,8 @@ class _Header:
     places: dict[str, int]
 
 
-def _blocks(path: Path, lines: Iterable[str], header: _Header) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
-    """The line numbers and the columns of trimmed cells, for some rows at a time."""
+def _blocks(path: Path, lines: Iterable[str], header: _Header) -> Iterator[tuple[Sequence[int], list[tuple[str, ...]]]]:
+    """The line numbers and the columns, for some rows at a time."""
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
     start = header.line + 1
     try:
@@ -153,7 +154,7 @@ def _blocks(path: Path, lines: Iterable[str], header: _Header) -> Iterator[tuple
                 kept = dict(_data_rows(path, rows, numbers[0], header.cells))
                 numbers, rows = list(kept), list(kept.values())
             if numbers:
-                yield numbers, [list(map(str.strip, column)) for column in zip(*rows, strict=False)]
+                yield numbers, list(zip(*rows, strict=False))
     except csv.Error as error:
         raise InputError(f"{path}, line {header.line + reader.line_num}: {error}. Is a quote left open?") from None
 
@@ -161,7 +162,10 @@ def _blocks(path: Path, lines: Iterable[str], header: _Header) -> Iterator[tuple
 def _are_all_data(rows: list[list[str]], headings: list[str]) -> bool:
     """Whether `_data_rows` would leave these as they are."""
     is_even = set(map(len, rows)) == {len(headings)}
-    return is_even and headings not in rows and {row[0].lstrip()[:1] for row in rows}.isdisjoint(("", "#"))
+    if not is_even or headings in rows:
+        return False
+    firsts = list(map(itemgetter(0), rows))
+    return all(map(str.strip, firsts)) and "#" not in "".join(firsts)
 
 
 def _data_rows(path: Path, rows: list[list[str]], line: int, headings: list[str]) -> Iterator[tuple[int, list[str]]]:

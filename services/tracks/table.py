@@ -99,7 +99,7 @@ def _with_position_split(table: Table) -> Table:
 def _with_fixes_only(table: Table, dialect: Dialect) -> Table:
     """Empties the rows that have no fix, since their times may be unset or torn."""
     columns = {name: cells for name, cells in table.columns.items() if table.headings.get(name) not in dialect.ignored}
-    void = [row for row, cell in enumerate(columns["lon"]) if not cell] if "" in columns["lon"] else []
+    void = [row for row, cell in enumerate(columns["lon"]) if not cell] if not all(columns["lon"]) else []
     if fixes := columns.get("fix"):
         void += [row for row, cell in enumerate(fixes) if cell.lower() in _NO_FIX]
         if not fixes[-1] and any(fixes):  # the power went in the middle of the last row
