@@ -2,6 +2,7 @@
 
 import csv
 import tempfile
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -13,6 +14,9 @@ import numpy as np
 import pynmea2
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
+from pymavlink import mavutil
+from pymavlink.dialects.v20 import ardupilotmega as mavlink
+from pyubx2 import GET, UBXMessage, UBXReader
 
 from bench.measure import Row, cpu_ms, peak_mb
 from skyseam.drivers.nmea_out import gga, rmc
@@ -44,6 +48,37 @@ def _write_gpx(path: Path, track: Track) -> None:
 
 def _write_csv(path: Path, track: Track) -> None:
     write_table(path, dict(list(track.columns().items())[:6]))
+
+
+def _write_ubx(path: Path, track: Track) -> None:
+    with path.open("wb") as file:
+        for utc_s, lat, lon in zip(track.utc_s.tolist(), track.lat.tolist(), track.lon.tolist(), strict=True):
+            clock = dict(zip(("year", "month", "day", "hour", "min", "second"), time.gmtime(utc_s), strict=False))
+            valid = {"validDate": 1, "validTime": 1, "gnssFixOk": 1, "fixType": 3}
+            file.write(UBXMessage("NAV", "NAV-PVT", GET, lat=lat, lon=lon, **clock, **valid).serialize())
+
+
+def _write_telemetry(path: Path, track: Track) -> None:
+    link = mavlink.MAVLink(None, 1, 1)
+    with path.open("wb") as file:
+        for second, (utc_s, lat, lon) in enumerate(zip(track.utc_s, track.lat, track.lon, strict=True)):
+            for message in (
+                link.system_time_encode(int(1e6 * utc_s), 1000 * second),
+                link.gps_raw_int_encode(10**6 * second, 3, int(1e7 * lat), int(1e7 * lon), 0, 90, 90, 4000, 0, 9),
+                link.attitude_encode(1000 * second, 0, 0, 1, 0, 0, 0),
+                link.vfr_hud_encode(40, 40, 0, 50, 300, 0),
+                link.raw_imu_encode(*[1] * 10),
+            ):
+                file.write(int(1e6 * utc_s).to_bytes(8) + message.pack(link))
+
+
+def _pyubx2(path: Path) -> None:
+    with path.open("rb") as file:
+        deque(UBXReader(file), 0)
+
+
+def _pymavlink(path: Path) -> None:
+    deque(iter(mavutil.mavlink_connection(str(path)).recv_msg, None), 0)
 
 
 def _pynmea2(path: Path) -> None:
@@ -101,4 +136,11 @@ def rows() -> Iterator[Row]:
             growth = cpu_ms(partial(read_track, long), 1) / ours_ms
             yield Row(f"read 50 h of {name}, against 5 h", growth, "x", goal="about 10")
             yield Row(f"read 5 h of {name}, peak memory", peak_mb(partial(read_track, short)), "MB")
+        for name, write, peer, read in (
+            ("UBX", _write_ubx, "pyubx2, parse only", _pyubx2),
+            ("MAVLink", _write_telemetry, "pymavlink, parse only", _pymavlink),
+        ):
+            write(short, _flight(1))
+            ours_ms, theirs_ms = (cpu_ms(partial(each, short), 3) for each in (read_track, read))
+            yield Row(f"read 1 h of {name}", ours_ms, peer=peer, theirs=theirs_ms)
         yield _photos_row(Path(scratch))

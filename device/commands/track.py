@@ -1,4 +1,4 @@
-"""`skyseam track`: the valid fixes of any log, as CSV."""
+"""`skyseam track`: the valid fixes of any log."""
 
 from datetime import datetime
 from pathlib import Path
@@ -7,9 +7,10 @@ import click
 import numpy as np
 
 from skyseam.base.text import iso_time
-from skyseam.device.commands.common import EXISTING, NEW_FILE, Summary, command
+from skyseam.device.commands.common import EXISTING, NEW_FILE, TABLE, Summary, command
 from skyseam.device.commands.options import time_options
-from skyseam.services.files import BadCell, TimeHints, parse_times, write_table
+from skyseam.services.bearing import write_places
+from skyseam.services.files import BadCell, TimeHints, parse_times
 from skyseam.services.tracks import ALIASES, Choices, distances_m, read_log
 
 
@@ -22,7 +23,9 @@ def _column_choice(text: str) -> tuple[str, str]:
 
 @command("skyseam track flight.nmea --out fixes.csv\nskyseam track photos/ --timezone Europe/Rome --out fixes.csv")
 @click.argument("log", type=EXISTING)
-@click.option("--out", type=NEW_FILE, required=True, help="The CSV to write.")
+@click.option(
+    "--out", type=NEW_FILE.of(*TABLE, ".gpx", ".geojson", ".kml"), required=True, help=".csv, .gpx, .geojson or .kml."
+)
 @click.option(
     "--date",
     type=click.DateTime(["%Y-%m-%d"]),
@@ -36,7 +39,7 @@ def _column_choice(text: str) -> tuple[str, str]:
 def track(
     log: Path, out: Path, date: datetime | None, column: list[tuple[str, str]], time_zero: str | None, hints: TimeHints
 ) -> Summary:
-    """Write the valid fixes of a log as CSV, one row an epoch.
+    """Write the valid fixes of a log, one row an epoch.
 
     LOG is NMEA, UBX, GPX, IGC, CSV (Garmin's too), PX4 .ulg, ArduPilot .BIN or .tlog, or a folder of geotagged photos.
     """
@@ -47,9 +50,11 @@ def track(
     found = read_log(log, Choices(hints, date.date() if date else None, dict(column), zero_utc_s))
     fixes = found.track
     steps_s = np.diff(fixes.utc_s)
+    write_places(out, fixes.columns(), [slice(0, len(fixes))])
     return {
         "format": found.format,
-        "fixes": write_table(out, fixes.columns()),
+        "vehicle": fixes.vehicle or None,
+        "fixes": len(fixes),
         "skipped": found.skipped,
         "start": iso_time(fixes.utc_s[0]),
         "end": iso_time(fixes.utc_s[-1]),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.base.arrays import Array
+from skyseam.base.arrays import Array, known_median
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
 from skyseam.services.bearing import heading, model, paper
@@ -71,7 +71,7 @@ def align(
     attitude, moving = logged_attitude(utc_s, logs), _under_way(motion)
     if vehicle.kind == AUTO and not vehicle.flying_mps:
         vehicle = replace(vehicle, kind=next((track.vehicle for track in given if track.vehicle), AUTO))
-    vehicle = vehicle.settled(_signs(utc_s, motion, moving, logged["alt_m"]), has_wind=bool(wind))
+    vehicle = vehicle.settled(_signs(utc_s, motion, moving, logged["alt_m"], outside), has_wind=bool(wind))
     if vehicle.kind == AIRCRAFT and (wind is None or wind.is_forecast):
         estimate = learn_wind(utc_s, motion, logged["alt_m"], attitude["heading_deg"], vehicle.flying_mps or 0, wind)
     else:
@@ -148,7 +148,8 @@ def _under_way(motion: heading.Motion) -> Array:
     return np.asarray(model.is_under_way(speeds_mps, np.maximum(forwards, backwards[::-1])))
 
 
-def _signs(utc_s: Array, motion: heading.Motion, moving: Array, alt_m: Array) -> Signs:
+def _signs(utc_s: Array, motion: heading.Motion, moving: Array, alt_m: Array, track: Track) -> Signs:
     signs, rows = Signs(), utc_s % SIGNS_STEP_S == 0
-    signs.see(*(each[rows] for each in (utc_s, motion.lat, motion.lon, alt_m, motion.velocity * moving)))
+    lat, lon, alt_m, velocity = (each[rows] for each in (motion.lat, motion.lon, alt_m, motion.velocity * moving))
+    signs.see(utc_s[rows], lat, lon, alt_m, velocity, known_median(np.diff(track.utc_s)))
     return signs

@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from skyseam.base.arrays import Array, known_median
+from skyseam.base.arrays import Array, known_median, wrap_deg
 from skyseam.base.devices import ROLES
 from skyseam.base.text import iso_time
 from skyseam.drivers.nmea.dates import ROLLOVER_S
 from skyseam.services.bearing.attitude import logged_attitude
 from skyseam.services.bearing.clock import ClockOffset
 from skyseam.services.bearing.legs import Gap, Leg, find_gaps, find_legs
-from skyseam.services.bearing.model import MAX_GAP_S
+from skyseam.services.bearing.model import MAX_GAP_S, UNDER_WAY_MPS
 from skyseam.services.bearing.plane import azimuth_of, towards
 from skyseam.services.bearing.rows import MEASURED, Bearings
 from skyseam.services.bearing.smoother import Receiver
 from skyseam.services.bearing.vehicle import AIRCRAFT, MULTICOPTER, UNKNOWN
 from skyseam.services.tracks import Track
 
+ASKEW_DEG = 30.0  # more than a crosswind explains for most of a flight
 _WITHOUT_HEADING = {
     AIRCRAFT: ["Heading is the course: there is no turn in flight to learn the wind from."],
     MULTICOPTER: ["There is no heading: a multicopter may point any way. Give its autopilot's log, which has one."],
@@ -107,6 +108,12 @@ class Alignment:
             notes.append(f"There is no course: the vehicle never moves, or fixes are over {MAX_GAP_S} s apart.")
         elif self.method == "smoother" and set(self.bearings.heading_source) <= {"", "course"}:
             notes += _WITHOUT_HEADING.get(self.vehicle, [])
+        rows = self.bearings[(self.bearings.heading_source == MEASURED) & (self.bearings.speed_mps > UNDER_WAY_MPS)]
+        askew_deg = known_median(abs(wrap_deg(rows.heading_deg - rows.course_deg)))
+        if askew_deg > ASKEW_DEG and self.vehicle != MULTICOPTER:
+            notes.append(
+                f"The logged heading is usually {askew_deg:.0f} degrees from the course. Is its sensor turned?"
+            )
         return notes
 
 

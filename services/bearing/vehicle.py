@@ -94,7 +94,7 @@ class Signs:
             return AIRCRAFT
         return None
 
-    def see(self, utc_s: Array, lat: Array, lon: Array, alt_m: Array, velocity: Array) -> None:
+    def see(self, utc_s: Array, lat: Array, lon: Array, alt_m: Array, velocity: Array, fix_step_s: float = 1.0) -> None:
         """Samples that are STEP_S apart, except in gaps. The velocity is 0 while standing."""
         if len(utc_s) < 3:
             return
@@ -120,7 +120,8 @@ class Signs:
         rise = _summed(climb, 60) / 20
         is_steep = (rise > 3) | ((rise > 1.5) & (rise > 0.15 * _summed(speed, 60) / 20))
         self.soars |= bool((circles | (is_steep & _throughout((climb > 0) & (climb < 30) & (speed > 5), 60))).any())
-        self._rises_on_the_spot |= bool(_throughout((climb > np.maximum(speed, 0.8)) & (climb < 8), 12).any())
+        if fix_step_s <= STEP_S:  # between sparser fixes, one jump of the altitude would pass for a climb
+            self._rises_on_the_spot |= bool(_throughout((climb > np.maximum(speed, 0.8)) & (climb < 8), 12).any())
 
 
 def _summed(values: Array, seconds: int) -> Array:
@@ -140,4 +141,5 @@ class LiveSigns(Signs):
     def add(self, utc_s: float, lat: float, lon: float, alt_m: float | None, velocity: complex) -> None:
         if not self._recent or abs(utc_s - self._recent[-1][0]) > STEP_S - 0.01:
             self._recent.append((utc_s, lat, lon, math.nan if alt_m is None else alt_m, velocity))
-            self.see(*map(np.array, zip(*self._recent, strict=True)))
+            times_s, lats, lons, alts_m, velocities = map(np.array, zip(*self._recent, strict=True))
+            self.see(times_s, lats, lons, alts_m, velocities)

@@ -20,7 +20,7 @@ from skyseam.services.extras import needs_extra
 from skyseam.services.tracks.log import GPS_EPOCH_S, Choices, Log
 from skyseam.services.tracks.track import Track, angles_at
 
-HEADING_SIGMA_DEG = 3.0  # a small magnetometer among motors and wires
+HEADING_SIGMA_DEG = 5.0  # a small magnetometer among motors and wires
 ATTITUDE_FOR_S = 1.0
 FIX_3D = 3
 SET_CLOCK_S = 1.2e9  # a smaller time counts from boot, or from a clock that was never set

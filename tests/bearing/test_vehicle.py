@@ -103,3 +103,14 @@ def test_the_logged_attitude_is_sampled_at_its_full_rate():
     assert (row.heading_deg[0] + 1) % 360 == pytest.approx(1, abs=0.1)
     assert row.roll_deg[0] == pytest.approx(20 * np.sin(21.6), abs=0.1)
     assert np.isnan([row.pitch_deg[0], row.heading_deg[1]]).all()
+
+
+def test_a_heading_sensor_that_is_mounted_sideways_is_noted():
+    track = driven(CRUISING[:100], doppler=True)
+    assert (
+        "90 degrees from the course" in align(replace(track, heading_deg=track.course_deg + 90)).summary()["notes"][0]
+    )
+
+
+def test_a_jump_of_the_altitude_between_sparse_fixes_is_no_multicopter():
+    assert align(driven(np.full(300, 1 + 0j), 40.0 * (SECONDS[:300] > 150))[::20]).vehicle == "unknown"

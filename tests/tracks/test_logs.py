@@ -318,3 +318,5 @@ def test_the_command_writes_a_track_that_reads_back(cli, tmp_path):
     assert (summary["fixes"], summary["start"], summary["length_km"]) == (20, "2026-06-21T23:59:50.000Z", 1.056)
     assert out.read_text().startswith("time,lat,lon,alt_m,speed_mps,course_deg,")
     assert_is_the_flight(read_track(out))
+    cli.json("track", out, "--out", tmp_path / "fixes.gpx")
+    assert_is_the_flight(read_track(tmp_path / "fixes.gpx"))
