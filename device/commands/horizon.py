@@ -1,6 +1,7 @@
 """`skyseam horizon`."""
 
 import functools
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +23,7 @@ from skyseam.device.commands.options import (
 )
 from skyseam.services import horizon as horizons
 from skyseam.services.batch import Workers, run_batch
-from skyseam.services.files import TimeHints, is_data_folder, list_images, refuse_same_stems, refuse_to_overwrite
+from skyseam.services.files import TimeHints, is_data_folder, list_images, new_figure, refuse_same_stems, refuse_to_overwrite
 from skyseam.services.optics import LENSES, Lens
 from skyseam.services.skyline import Default, photo_method
 
@@ -166,6 +167,8 @@ def _of_photos(
     if out and masks:
         outputs = [out / "horizon.png", *(masks / f"{path.stem}.mask.png" for path in paths)]
         refuse_to_overwrite(outputs, paths)
+    if is_one and (out or delivery.picture):
+        threading.Thread(target=new_figure).start()  # matplotlib is imported while the photo is worked on
     job = horizons.PhotoJob(horizons.PhotoChoices(mask=mask and mask.absolute(), **choices), Default(), masks)
     found_anew = [path for path in paths if not job.corrected_mask(path)]
     if mask and len(found_anew) == len(paths):

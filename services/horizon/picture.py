@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
@@ -23,11 +24,10 @@ POINTS = {0: "N", 90: "E", 180: "S", 270: "W", 360: "N"}
 def horizon_figure(horizon: Horizon, months: list[SunMonth], photo: Array | None = None) -> "Figure":
     """`photo` is RGB, on the dome's grid."""
     figure = new_figure(12, 7.5 if months else 4.5)
+    figure.set_layout_engine(None)  # working the layout out takes as long as drawing
     if months:
-        above, below = figure.subplots(2, height_ratios=[5, 2])
-        _draw_hours(below, months)
-    else:
-        above = figure.subplots()
+        _draw_hours(figure.add_axes((0.06, 0.1, 0.925, 0.2)), months)
+    above = figure.add_axes((0.06, 0.42, 0.925, 0.54) if months else (0.06, 0.19, 0.925, 0.74))
     _draw_horizon(above, horizon, photo)
     return figure
 
@@ -49,7 +49,9 @@ def _draw_horizon(axes: "Axes", horizon: Horizon, photo: Array | None) -> None:
         axes.fill_between(x, floor_deg, horizon.elevation_deg, color=GROUND, alpha=0.35, linewidth=0)
     else:
         extent, floor_deg = (left_deg, left_deg + 360, GRID.bottom_deg, GRID.top_deg), GRID.bottom_deg
-        axes.imshow(np.roll(photo, -left_deg * photo.shape[1] // 360, axis=1), extent=extent, aspect="auto")
+        size = round(axes.bbox.width), round(axes.bbox.height)
+        shown = cv2.resize(np.roll(photo, -left_deg * photo.shape[1] // 360, axis=1), size)
+        axes.imshow(shown, extent=extent, aspect="auto", interpolation="none")
     if horizon.captures > 1:
         axes.fill_between(x, horizon.low_deg, horizon.high_deg, color=SPREAD, label="10th to 90th percentile")
     axes.plot(x, horizon.elevation_deg, color="black" if photo is None else OUTLINE, linewidth=0.8, label="skyline")
