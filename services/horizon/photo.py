@@ -13,6 +13,7 @@ from skyseam.base.text import iso_time
 from skyseam.services.files import encode_image, read_mask, write_bytes
 from skyseam.services.horizon.dome import GRID, PER_DEG, SHAPE, Dome
 from skyseam.services.horizon.photo_north import North, find_north, taken_utc_s
+from skyseam.services.horizon.photo_sun import BURNT
 from skyseam.services.horizon.photo_view import PhotoChoices, PhotoView, view_photo
 from skyseam.services.horizon.result import Horizon
 from skyseam.services.optics import Fisheye, Reprojection, Sphere
@@ -25,6 +26,7 @@ LEAST_OPENNESS = 0.002
 ROOM_ROOF_DEG, ROOM_ROOF_OPENNESS, ROOM_OPENNESS = 50.0, 0.01, 0.12
 CEILING_BLUE = 0.9  # of its red
 SUNKEN_DEG, SUNKEN_SHARE = -6.0, 0.08  # even from a summit, no sky shows that low
+CANOPY_DEG, CANOPY_OPENNESS = 30.0, 0.5
 UNSEEN_GREY = 128
 
 
@@ -155,6 +157,9 @@ def _measure(
     dome = Dome.filled(levels[: SHAPE[0]], seen[: SHAPE[0]])
     doubts = sorted(set(flags) - {"no_sky", "no_ground", "no_green", "unchecked"})
     remarks = [f"The picture is doubtful ({', '.join(doubts)}): check its mask."] * bool(doubts)
+    gaps = picture[: SHAPE[0]][(dome.levels > 127) & dome.seen]
+    if dome.openness(CANOPY_DEG) < CANOPY_OPENNESS and len(gaps) and np.mean(gaps.min(axis=1) >= BURNT) > 0.3:
+        remarks.append("Much of the sky is burnt out, which widens the gaps between leaves. Expose for the sky.")
     if view.level_source == "assumed":
         remarks.append("The camera is taken as level. If it was not, give --pitch-roll.")
     picture[~seen] = UNSEEN_GREY

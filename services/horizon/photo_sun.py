@@ -27,7 +27,7 @@ class Glow:
     @property
     def sigma_deg(self) -> float:
         """Across the sky. Cloud and haze make a wide glow lopsided."""
-        return float(np.hypot(0.4, 0.2 * self.radius_deg))
+        return float(np.hypot(0.4, 0.3 * self.radius_deg))
 
 
 def find_glow(view: PhotoView, sky: Array) -> Glow | None:

@@ -23,8 +23,9 @@ class GapSettings:
     leaf_green: float = 0.85  # of its red, at least, which brick is not
     silhouette: float = 0.25  # of the sky's level: anything darker has no colour to judge by
     leafy_share: float = 0.7
-    canopy_gaps: int = 600  # so many separate gaps make a canopy, whatever the given mask says,
-    canopy_share: float = 0.55  # if this much of the rest is leaves
+    canopy_gaps: int = 1000  # so many separate gaps make a canopy, whatever the given mask says,
+    canopy_share: float = 0.45  # if this much of the rest is black,
+    canopy_green: float = 0.97  # or has this much green to its red, as a lamplit room has not
 
 
 def with_gaps(photo: Array, sky: Array, searched: Array, settings: GapSettings = GapSettings()) -> Array:
@@ -40,18 +41,19 @@ def with_gaps(photo: Array, sky: Array, searched: Array, settings: GapSettings =
     bright = within & (blue > otsu) & (blue >= settings.least_blue * green)
     open_sky = cv2.erode(given.view(np.uint8), np.ones((settings.cell,) * 2, np.uint8)) > 0
     open_sky &= blue > settings.silhouette * otsu
-    is_canopy = cv2.connectedComponents(bright.view(np.uint8))[0] > settings.canopy_gaps
+    dark = within & ~bright & ~open_sky
+    sky_level, leaf_level = (_local_mean(blue, where, settings.cell) for where in (bright | open_sky, dark))
+    is_black, lacks_blue = blue < settings.silhouette * _sized(sky_level, blue), blue < settings.leaf_blue * green
+    is_green = is_black | (lacks_blue & (green > settings.canopy_green * red))
+    has_many_gaps = cv2.connectedComponents(bright.view(np.uint8))[0] > settings.canopy_gaps
+    is_canopy = has_many_gaps and np.sum(is_green & dark) > settings.canopy_share * dark.sum()
     if not (is_canopy or open_sky.any()):
         return sky
 
-    dark = within & ~bright & ~open_sky
-    sky_level, leaf_level = (_local_mean(blue, where, settings.cell) for where in (bright | open_sky, dark))
-    is_leaf = (blue < settings.leaf_blue * green) & (green > settings.leaf_green * red)
-    is_leaf |= blue < settings.silhouette * _sized(sky_level, blue)
-    is_clear = sky_level - leaf_level > settings.least_contrast
-    is_leafy = is_clear & (_local_mean(is_leaf, dark, settings.cell) > settings.leafy_share)
-    if is_canopy and np.sum(is_leaf & dark) > settings.canopy_share * dark.sum():
-        is_leafy |= is_clear  # leaves against the light take its colour
+    is_leafy = sky_level - leaf_level > settings.least_contrast
+    if not is_canopy:  # in one, even what is not leaf-coloured is leaves against the light
+        is_leaf = is_black | (lacks_blue & (green > settings.leaf_green * red))
+        is_leafy &= _local_mean(is_leaf, dark, settings.cell) > settings.leafy_share
     # A pixel that is half sky has half of its light.
     threshold = ((leaf_level**GAMMA + sky_level**GAMMA) / 2) ** (1 / GAMMA)
 
