@@ -21,6 +21,7 @@ OUTPUTS = (
 )
 COMPASS = "0 is true north, 90 is east"
 PVSYST_STEP_DEG = 3  # as PVsyst itself thins finer profiles
+STELLARIUM_TOP_DEG = 89.0  # vertices at the zenith coincide, and it then misdraws their neighbours
 SAMPLES_IN_A_BIN = 60
 LANDSCAPE = """\
 [landscape]
@@ -82,7 +83,7 @@ class _Exports:
             "pvsyst.csv": self._pvsyst(),
             "nina.hrz": self._header(COMPASS) + _points(closed_deg, self._bins(closed_deg).max(axis=1)),
             "stellarium/horizon.txt": self._header(COMPASS)
-            + _points(centres_deg, self._bins(centres_deg).mean(axis=1)),
+            + _points(centres_deg, self._bins(centres_deg).mean(axis=1).clip(max=STELLARIUM_TOP_DEG)),
             "stellarium/landscape.ini": LANDSCAPE.format(name=re.sub(r"[^\w .-]", "_", self._horizon.name)),
         }
 

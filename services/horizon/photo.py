@@ -27,6 +27,7 @@ ROOM_ROOF_DEG, ROOM_ROOF_OPENNESS, ROOM_OPENNESS = 50.0, 0.01, 0.12
 CEILING_BLUE = 0.9  # of its red
 SUNKEN_DEG, SUNKEN_SHARE = -6.0, 0.08  # even from a summit, no sky shows that low
 CANOPY_DEG, CANOPY_OPENNESS = 30.0, 0.5
+RAISED_SHARE = 0.7
 UNSEEN_GREY = 128
 
 
@@ -216,10 +217,18 @@ def refuse_rooms(found: PhotoHorizon, is_unchecked: bool) -> None:
 def _checked_for_level(found: PhotoHorizon, view: PhotoView) -> PhotoHorizon:
     if np.isnan(found.elevation_deg).all():
         raise InputError("no skyline shows: nothing in view is ground under sky")
-    if np.mean(found.elevation_deg < SUNKEN_DEG) <= SUNKEN_SHARE:
+    heights_deg = found.filled_deg
+    if not (is_sunken := heights_deg < SUNKEN_DEG).any():
         return found
-    sunken = f"the sky reaches {-np.nanmin(found.elevation_deg):.0f} degrees below the level horizon"
-    if view.level_source == "given":
-        return replace(found, remarks=(*found.remarks, f"With this --pitch-roll, {sunken}."))
-    cause = "its pose tags contradict the picture" if view.level_source == "tags" else "the camera was not level"
-    raise InputError(f"{cause}: {sunken}. Give --pitch-roll, or --mask if the sky was mistaken")
+    sunken = f"the sky reaches {-heights_deg.min():.0f} degrees below the level horizon"
+    # A tilt raises the far side as much. Water that is taken for sky does not.
+    is_raised = np.roll(heights_deg, len(heights_deg) // 2)[is_sunken] > -RAISED_SHARE * heights_deg[is_sunken]
+    if is_sunken.mean() > SUNKEN_SHARE and is_raised.mean() > 0.9 and view.level_source != "given":
+        cause = "its pose tags contradict the picture" if view.level_source == "tags" else "the camera was not level"
+        raise InputError(f"{cause}: {sunken}. Give --pitch-roll, or --mask if the sky was mistaken")
+    remark = f"By the mask, {sunken}. That is taken for water or haze, with its horizon at 0: check the level."
+    stretch = np.cumsum(heights_deg >= 0)  # one number for all of a stretch below 0
+    level_deg = np.where(np.isin(stretch, stretch[is_sunken]), found.elevation_deg.clip(0), found.elevation_deg)
+    return replace(
+        found, elevation_deg=level_deg, low_deg=level_deg, high_deg=level_deg, remarks=(*found.remarks, remark)
+    )

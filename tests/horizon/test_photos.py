@@ -198,6 +198,13 @@ def test_sky_through_windows_is_a_room_unless_the_user_painted_it(tmp_path):
         refuse_rooms(measure(ceiling, mask=masks), is_unchecked=True)
 
 
+def test_water_that_is_taken_for_sky_gets_a_level_horizon(tmp_path):
+    photo, masks = with_mask(tmp_path / "p/a.jpg", lambda azimuth, up: up > np.where(azimuth < 90, -12, 2))
+    found = measure(photo, mask=masks, heading_deg=0)
+    assert found.elevation_deg.min() == 0
+    assert "taken for water" in " ".join(found.notes())
+
+
 def two_fisheyes():
     rays, inside = fisheye_rays((360, 360), (179.5, 179.5, 178))
     return np.tile(paint(rays)[0] * inside[..., None], (1, 2, 1))
