@@ -23,6 +23,9 @@ class GapSettings:
     leaf_green: float = 0.85  # of its red, at least, which brick is not
     silhouette: float = 0.25  # of the sky's level: anything darker has no colour to judge by
     leafy_share: float = 0.7
+    wood_leafy_share: float = 0.3
+    twig_outlines: float = 0.2  # the share of samples on an outline, among twigs
+    wood_share: float = 0.3  # of the view is twigs, in a wood
     canopy_gaps: int = 1000  # so many separate gaps make a canopy, whatever the given mask says,
     canopy_share: float = 0.45  # if this much of the rest is black,
     canopy_green: float = 0.97  # or has this much green to its red, as a lamplit room has not
@@ -50,10 +53,14 @@ def with_gaps(photo: Array, sky: Array, searched: Array, settings: GapSettings =
     if not (is_canopy or open_sky.any()):
         return sky
 
-    is_leafy = sky_level - leaf_level > settings.least_contrast
-    if not is_canopy:  # in one, even what is not leaf-coloured is leaves against the light
-        is_leaf = is_black | (lacks_blue & (green > settings.leaf_green * red))
-        is_leafy &= _local_mean(is_leaf, dark, settings.cell) > settings.leafy_share
+    is_leaf = is_black | (lacks_blue & (green > settings.leaf_green * red))
+    outlines = cv2.morphologyEx(bright.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+    is_fine = cv2.blur(outlines.astype(np.float32), (3 * settings.cell,) * 2) > settings.twig_outlines
+    is_wood = is_canopy or is_fine[within].mean() > settings.wood_share  # bare twigs have no leaf's colour
+    is_thin = cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_TOPHAT, np.ones((settings.cell,) * 2, np.uint8)) > 0
+    leaf_share = _local_mean(is_leaf | ((is_fine | is_thin) & is_wood), dark, settings.cell)
+    is_leafy = leaf_share > (settings.wood_leafy_share if is_wood else settings.leafy_share)
+    is_leafy &= sky_level - leaf_level > settings.least_contrast
     # A pixel that is half sky has half of its light.
     threshold = ((leaf_level**GAMMA + sky_level**GAMMA) / 2) ** (1 / GAMMA)
 

@@ -29,6 +29,14 @@ def test_a_white_wall_beside_a_tree_stays_ground():
     assert found[330:, :260].mean() == pytest.approx(gaps[330:, :260].mean(), rel=0.02)
 
 
+def test_the_sky_between_bare_twigs_is_found_from_one_clearing():
+    photo, gaps = canopy(share=0.5)
+    photo[~gaps], photo[:60, :60], gaps[:60, :60] = (110, 120, 160), SKY, True
+    clearing = np.zeros_like(gaps)
+    clearing[:60, :60] = True
+    assert np.array_equal(with_gaps(photo, clearing, np.ones_like(gaps)), gaps)
+
+
 def test_lamps_in_the_dark_are_no_gaps():
     photo = np.full((400, 600, 3), 10, np.uint8)
     photo[100:400:80, 100:600:80] = 255
