@@ -23,6 +23,7 @@ class Optics:
         self._context, self._file = context, context.config.calibration_file
         self._sensors: dict[str, SensorInfo] = {}
         self._loaded_for: object = None
+        self._has_looked_back = False
         self._unwrapper: Unwrapper | None = None
         self._retry_at_s = -float("inf")
 
@@ -37,9 +38,10 @@ class Optics:
                 given = await self._load_given(exists=situation[0] is not None)
                 if given.id != self._given.id or not self._fits(self.calibration):
                     self.calibration = self._given = given
-                if self.calibration is self._given:
-                    self.calibration = await self._context.devices.disk.perform(self._found_earlier)
+                self._has_looked_back &= self.calibration is not self._given
                 self._loaded_for = situation
+            if not self._has_looked_back:
+                await self._look_back()
         self._publish_state()
 
     async def panorama(self, uv: Shot, green: Shot | None) -> Panorama | None:
@@ -76,12 +78,20 @@ class Optics:
         self._context.events.clear("calibration")
         return given
 
-    def _found_earlier(self) -> Calibration:
-        """So that azimuths stay the same across restarts."""
+    async def _look_back(self) -> None:
+        """Take up what an earlier run found, so that azimuths stay the same, once the folder can be read."""
+        events = self._context.events
+        was_readable = not {"disk", "repair"} & set(events.open)
+        if earlier := await self._context.devices.disk.perform(self._found_earlier):
+            self.calibration = earlier
+            events.clear("optics")
+        self._has_looked_back = bool(earlier) or was_readable
+
+    def _found_earlier(self) -> Calibration | None:
         with suppress(InputError), DataFolder(self._context.config.storage.data) as folder:
             if (earlier := folder.last_calibration(self._given.id)) and self._fits(earlier):
                 return earlier
-        return self._given
+        return None
 
     def _fits(self, calibration: Calibration) -> bool:
         with suppress(InputError):
