@@ -23,7 +23,14 @@ from skyseam.device.commands.options import (
 )
 from skyseam.services import horizon as horizons
 from skyseam.services.batch import Workers, run_batch
-from skyseam.services.files import TimeHints, is_data_folder, list_images, new_figure, refuse_same_stems, refuse_to_overwrite
+from skyseam.services.files import (
+    TimeHints,
+    is_data_folder,
+    list_images,
+    new_figure,
+    refuse_same_stems,
+    refuse_to_overwrite,
+)
 from skyseam.services.optics import LENSES, Lens
 from skyseam.services.skyline import Default, photo_method
 

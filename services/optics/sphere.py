@@ -90,11 +90,12 @@ def pose_matrix(heading_deg: float, pitch_deg: float, roll_deg: float) -> Array:
 def shot_area(pixels: Array) -> Array:
     """False where a stitcher filled in an equirectangular picture: with black, or at the top with a blur or a grey."""
     height, width = pixels.shape[:2]
-    stride = max(width // (2 * SEARCH_WIDTH), 1)
+    stride = max(round(width / SEARCH_WIDTH), 1)
     small = np.atleast_3d(as_photo(np.ascontiguousarray(pixels[::stride, ::stride])))
     brightest = np.maximum.reduce([small[..., channel] for channel in range(small.shape[2])])
     unshot = _black_patches(brightest)
-    unshot[: _filled_rows(small.mean(axis=2, dtype=np.float32))] = True
+    # Only in the top third: lower, a level skyline would pass for a filling's edge.
+    unshot[: _filled_rows(small[: len(small) // 3].mean(axis=2, dtype=np.float32))] = True
     if not unshot.any():
         return np.ones((height, width), bool)
     grown = cv2.dilate(unshot.view(np.uint8), np.ones((7, 7), np.uint8))  # its edge is blurred, and rings
@@ -103,6 +104,8 @@ def shot_area(pixels: Array) -> Array:
 
 def _black_patches(level: Array) -> Array:
     """Those that reach the top or the bottom, and are pure black with a sharp edge. Deep shade is neither."""
+    if level[[0, -1]].min() > BLACK:
+        return np.zeros(level.shape, bool)
     _, labels, stats, _ = cv2.connectedComponentsWithStats((level <= BLACK).view(np.uint8), connectivity=4)
     found = np.zeros(level.shape, bool)
     for label in np.unique(labels[[0, -1]]):
@@ -115,9 +118,8 @@ def _black_patches(level: Array) -> Array:
     return found
 
 
-def _filled_rows(level: Array) -> int:
+def _filled_rows(rows: Array) -> int:
     """How many rows at the top are a filling: far smoother than those just below, along one straight line."""
-    rows = level[: len(level) // 3].astype(np.float32)  # lower, a level skyline would pass for that line
     if len(rows) < 16:
         return 0
     detail = np.mean(abs(rows - cv2.blur(rows, (5, 1))), axis=1)

@@ -36,6 +36,14 @@ def with_gaps(photo: Array, sky: Array, searched: Array, settings: GapSettings =
     if photo.ndim == 2 or min(sky.shape) < 4 * settings.cell:
         return sky
     stride = max(round((sky.size / settings.samples) ** 0.5), 1)  # not averaged, which would grey the gaps
+    if (rows := len(sky) - int(searched[::-1].any(axis=1).argmax())) < 4 * settings.cell * stride:
+        rows = len(sky)
+    found = sky.copy()
+    found[:rows] = _refined(photo[:rows], sky[:rows], searched[:rows], stride, settings)
+    return found
+
+
+def _refined(photo: Array, sky: Array, searched: Array, stride: int, settings: GapSettings) -> Array:
     small, given, within = (np.ascontiguousarray(each[::stride, ::stride]) for each in (photo, sky, searched))
     if not within.any():
         return sky
@@ -72,7 +80,8 @@ def with_gaps(photo: Array, sky: Array, searched: Array, settings: GapSettings =
     gaps = (full_blue > full_threshold) | (sky & is_blue)  # blue sky is far darker than a cloud beside it
     gaps &= sky | (full_blue >= cv2.convertScaleAbs(full_green, alpha=settings.least_blue))
     among_leaves = (_sized(is_leafy.astype(np.uint8) * np.uint8(255), sky) > 127) & searched
-    return np.asarray(gaps & among_leaves | sky & ~among_leaves)
+    np.copyto(gaps, sky, where=~among_leaves)
+    return np.asarray(gaps)
 
 
 def _sized(plane: Array, like: Array) -> Array:
