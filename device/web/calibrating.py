@@ -17,7 +17,7 @@ from skyseam.drivers.protocols import Frame
 from skyseam.services.calibrate import Cover, LiveSource, Sources, sight_sun, steps, stored_shots
 from skyseam.services.files import encode_figure, encode_image
 from skyseam.services.hdr.preview import preview
-from skyseam.services.optics import Calibration, find_sun, self_calibrate
+from skyseam.services.optics import Calibration, Lens, find_sun, self_calibrate
 from skyseam.services.recording import DataFolder
 
 FRAMES_AT_ONCE = 4  # a slot can fall between two such turns
@@ -29,6 +29,7 @@ def calibrate(job: Calibrate, folder: Path) -> dict[str, Any]:
         raise InputError("the uv camera is not working, or not used in this mode. See the status")
     path = Path(rig.calibration_file)
     known = Calibration.load(path) if path.exists() else Calibration()
+    known = known.for_lens(Lens(*rig.fisheye) if rig.fisheye else None)
     sources = {
         band: LiveSource(band, sensor, rig.exposures_s[band], partial(_take, folder, band, sensor))
         for band, sensor in rig.sensors.items()

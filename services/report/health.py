@@ -7,7 +7,7 @@ import numpy as np
 from skyseam.services.report.chart import Axis, Chart
 from skyseam.services.report.parts import Binned, Part
 
-COLOURS = {"outside": "blue", "inside": "orange", "": "blue"}
+COLOURS = {"outside": "blue", "inside": "orange", "air": "orange", "dew point": "blue", "": "blue"}
 
 
 def health_charts(part: Part) -> list[Chart]:
@@ -22,7 +22,10 @@ def health_charts(part: Part) -> list[Chart]:
     ):
         boxes = ((utc_s - 30, utc_s + 30, row, row + 1) for utc_s in flag.utc_s[flag.high > 0])
         power.boxes(boxes, f"solid {colour}", label)
+    air, dew_point, heater = part.binned("weather", "temperature_c", "dew_point_c", "heater_on")
     charts = [
+        over_time(part, "The air at the optics, °C", {"air": air, "dew point": dew_point}, unit="°C"),
+        over_time(part, "The dew heater, % of the time", {"": heater.scaled(100)}, 0, 100, unit="%"),
         over_time(part, "Board temperature, °C", {"": heat}, unit="°C"),
         power,
         over_time(part, "Free space, GB", {"": disk}, 0, unit="GB"),

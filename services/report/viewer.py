@@ -50,7 +50,8 @@ class Viewer:
         self._folder, self._north_deg = folder, north_deg
         self._described: list[tuple[dict[str, Any], _Picture]] = []
         has_green = any('"green"' in cameras for (cameras,) in folder.select(period).rows("captures", "cameras"))
-        self.strip_names = STRIP_NAMES if has_green else ("The view",)
+        is_fisheye = folder.config().get("optics", {}).get("lens", "mirror") != "mirror"
+        self.strip_names = STRIP_NAMES if has_green else ("Blue" if is_fisheye else "UV",)
         self._rims_deg = cache(self._read_rims_deg)
 
     def read_catalogue(self, most_bytes: int) -> None:

@@ -224,3 +224,17 @@ def test_many_long_flights_are_thinned_to_fit(report, flight, monkeypatch):
     monkeypatch.setattr(rendering, "MOST_CHART_BYTES", 10_000)
     monkeypatch.setattr(rendering, "LEAST_POINTS", 50)
     assert len((made := report(flight)).source) < whole - 10_000 and "Long lines are thinned" in made.text
+
+
+def test_a_fisheye_station_has_one_picture_up_to_the_zenith(report, tmp_path):
+    record(
+        tmp_path / "data",
+        "2026-06-21T09:59Z",
+        100,
+        "optics.lens=equidistant",
+        "sim.size=[480, 360]",
+        "sim.weather=overcast",
+    )
+    made = report(tmp_path / "data")
+    assert " Blue " in made.text and "Contrast" not in made.text and "sky-view factor" in made.text
+    assert [(each["rims"][1], bool(each["picture"])) for each in made.captures] == [(90, True)]

@@ -34,4 +34,6 @@ class Pictures:
             if state.sensor and isinstance(settings := context.config.cameras[name], SkyCamera):
                 sensors[name] = replace(state.sensor, bayer=None) if settings.mono else state.sensor
         exposures_s = {name: [milliseconds / 1e3 for milliseconds in context.mode.cameras[name]] for name in sensors}
-        return Rig(str(context.config.calibration_file.absolute()), sensors, exposures_s, context.place.position())
+        optics, path = context.config.optics, str(context.config.calibration_file.absolute())
+        fisheye = None if optics.lens == "mirror" else (optics.lens, optics.fov_deg)
+        return Rig(path, sensors, exposures_s, context.place.position(), fisheye)

@@ -70,15 +70,16 @@ on("status", ({ cameras = {} }) => {
 offerExposures();
 
 function* findingFacts(findings, prefix = "") {
-  const shown = (value) => (typeof value === "number" ? `${+value.toPrecision(4)}` : `${value ?? "unknown"}`);
+  const shown = (value) => (typeof value === "number" ? `${+value.toPrecision(4)}` : ({ true: "yes", false: "no", null: "unknown" })[value] ?? value);
   for (const [name, value] of Object.entries(findings)) {
     if (value?.constructor === Object) yield* findingFacts(value, `${name} `);
-    else if (name !== "notes" && value?.length !== 0) yield fact(prefix + name.replaceAll("_", " "), [value].flat().map(shown).join(", "));
+    else if (!["notes", "to_redo"].includes(name) && value?.length !== 0) yield fact(prefix + name.replaceAll("_", " "), [value].flat().map(shown).join(", "));
   }
 }
 
-function levelWords({ tilt_deg, tilt_azimuth_deg }) {
+function levelWords({ tilt_deg, tilt_azimuth_deg }, isMeasured) {
   if (tilt_deg === null) return note("The tilt is not measured, so the rig is taken as level.", true);
+  if (!isMeasured) return note(`The earlier tilt of ${tilt_deg.toFixed(1)}° is kept. If the rig has moved, measure it again.`, true);
   const remedy = "That is corrected for. If you level the rig, do this step again.";
   return note(`It is ${tilt_deg.toFixed(1)}° off level, leaning towards ${tilt_azimuth_deg.toFixed(0)}°. ${remedy}`);
 }
@@ -88,7 +89,8 @@ async function calibrate(step, marks = []) {
   const { findings, jpeg: picture } = await ask("calibrate", { step, marks });
   return [
     note("Saved. It is used from the next capture."),
-    ...("tilt_deg" in findings ? [levelWords(findings)] : []),
+    ...("tilt_deg" in findings ? [levelWords(findings, step === "sun" || marks.filter((each) => each.elevation_deg !== null).length >= 3)] : []),
+    ...(findings.to_redo ?? []).map((each) => note(`The view has moved, so find ${each} again.`, true)),
     ...(findings.notes ?? []).map((each) => note(each, true)),
     element("img", { src: jpeg(picture), alt: "What was found, drawn over the view" }),
     element("dl", { className: "rows" }, ...findingFacts(findings)),
