@@ -8,6 +8,7 @@ import subprocess
 import zipfile
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from itertools import islice
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,6 +18,7 @@ import pytest
 from recordings import record
 from served_page import served, started
 
+from skyseam.device import control
 from skyseam.device.web.access import Access, address_lines
 from skyseam.device.web.server import MOST_REQUEST_BYTES, MOST_VIEWERS
 
@@ -166,3 +168,19 @@ def test_the_qr_code_reads_as_the_address():
     assert url == f"http://10.42.0.1:8731/?key={'k' * 22}" and all(re.fullmatch("[# ]{1,79}", row) for row in rows)
     picture = np.kron([[255 * (cell == "#") for cell in row] for row in rows], np.ones((8, 4))).astype(np.uint8)
     assert cv2.QRCodeDetector().detectAndDecode(np.pad(picture, 20, constant_values=255))[0] == url
+
+
+def test_the_demo_restarts_its_own_daemon_and_takes_it_along_when_it_ends(tmp_path):
+    def wait_for_start(number):
+        line, reply = page.send("/api/events", page.cookie)
+        with closing(line):
+            assert any(b'"running":true' in each and b'"starts":%d' % number in each for each in islice(reply, 1000))
+
+    with started(tmp_path, "demo", "--web", "--out", tmp_path / "demo", stdout=subprocess.PIPE) as demo:
+        page = Visitor(demo.stdout.readline().decode().strip())
+        wait_for_start(1)
+        assert page.do("restart", name="daemon")[0] == 200
+        wait_for_start(2)
+        demo.terminate()
+        demo.communicate()
+    assert demo.returncode == 0 and not control.answers(tmp_path / "demo/live/data")
