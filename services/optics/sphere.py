@@ -17,7 +17,7 @@ SHAPE_TOLERANCE = 0.01  # shrinking rounds each side to whole pixels
 SEARCH_WIDTH = 1024
 BLACK, WHITE = 6, 252  # 8-bit levels, with room for JPEG's ringing
 LEAST_PATCH = 0.002  # of the picture
-BLUR_SHARE = 0.15  # of the detail next to it, under which a pole's filling counts as blurred
+BLUR_SHARE = 0.12  # of the detail next to it, under which a pole's filling counts as blurred
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _filled_rows(rows: Array) -> int:
     change = np.percentile(abs(rows[3:] - rows[:-3]), 25, axis=1)  # that three columns in four show
     for row in range(2, len(rows) - 8):
         above, below = detail[max(row - 8, 0) : row - 1].max(), detail[row + 2 : row + 6].min()
-        is_blur = below > 1 and above < BLUR_SHARE * below and np.median(rows[row - 2]) < WHITE
+        is_blur = below > 0.7 and above < BLUR_SHARE * below and np.median(rows[row - 2]) < WHITE
         is_paint = change[row - 2] > 12 and np.std(rows[: row - 1]) < 2
         if is_blur or is_paint:
             return row + 3
