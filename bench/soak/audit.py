@@ -19,6 +19,7 @@ from skyseam.device.daemon.supervisor import LONGEST_PAUSE_S
 from skyseam.drivers.sim.board import SLOW_WRITE_S
 from skyseam.services.recording import repair_folder
 from skyseam.services.store import Period, check_catalogue, check_files, reading
+from skyseam.services.store.journal import GATHER_S
 from skyseam.services.store.slots import EARLY_SHARE, STORED, SUN_TOO_LOW, UNEXPLAINED, completeness, daylight_slots
 
 SITE = Sim().latitude_deg, Sim().longitude_deg
@@ -61,6 +62,10 @@ class Truth:
             for run in runs
             if run.is_killed
         )
+        # The journal gathers frequent rows, so the last of a run that could not close it are in the catalogue alone.
+        unclosed = (unwritten.touching(run.end_s) or (run.is_killed and (run.end_s,)) for run in runs)
+        is_harmed = plan.harms or any(run.harm_before for run in runs)
+        self.unjournalled = Spans((span[0] - GATHER_S - UNSYNCED_S, span[0]) for span in unclosed if span and is_harmed)
         self.spoilt = plan.spans(["uv", "green", "disk", "skyline"], but=["slow"], after_s=1)
         self.late = plan.spans(["scheduler", "disk"], ["exception", "slow"], after_s=0)
         self.queued = plan.spans(["bearing"], after_s=LONGEST_PAUSE_S + QUIET_FIX_S)
@@ -101,12 +106,14 @@ class Truth:
 
 def _check_rows_are_kept(database: sqlite3.Connection, truth: Truth, found: Findings) -> None:
     for table in COUNTED:
+        lost = truth.lost | truth.unjournalled if table in ("bearings", "health") else truth.lost
         made, true_s = found.made[table], BOOT_UTC_S + _column(database, f"SELECT monotonic_s FROM {table}")
         stored = np.bincount(((true_s - START_UTC_S) // SLOT_S).astype(int) + 1, minlength=len(made))
         found.checked["rows counted"] += int(made.sum())
         if table == "bearings":  # a repair works out more of them from the raw NMEA, which is right unless they repeat
             stored = np.minimum(stored, made)
-            query = "SELECT monotonic_s FROM bearings GROUP BY run, utc_s HAVING count(*) > 1 LIMIT 10"
+            query = """SELECT monotonic_s FROM bearings WHERE receivers != 'inside'
+                GROUP BY run, utc_s HAVING count(*) > 1"""  # alone at first, the inside receiver has its own clock
             for monotonic_s in _column(database, query):
                 if not truth.misled.touching(BOOT_UTC_S + monotonic_s):
                     found.fail(BOOT_UTC_S + monotonic_s, "a bearing is stored twice")
@@ -116,7 +123,7 @@ def _check_rows_are_kept(database: sqlite3.Connection, truth: Truth, found: Find
             is_unheard = (
                 table == "health" and stored[index] == made[index] + 1 and truth.unset.touching(mark_s, mark_s + SLOT_S)
             )
-            if not (is_unheard or (stored[index] < made[index] and truth.lost.touching(mark_s, mark_s + SLOT_S))):
+            if not (is_unheard or (stored[index] < made[index] and lost.touching(mark_s, mark_s + SLOT_S))):
                 found.fail(mark_s, f"{made[index]} rows of {table} were made, and {stored[index]} are stored")
 
 

@@ -35,6 +35,9 @@ class Spans:
                 self.starts.append(start)
                 self.ends.append(end)
 
+    def __or__(self, other: "Spans") -> "Spans":
+        return Spans(zip(self.starts + other.starts, self.ends + other.ends, strict=True))
+
     def touching(self, start: float, end: float | None = None) -> tuple[float, float] | None:
         """The last one that holds a moment, or any moment of an interval."""
         index = bisect_right(self.starts, start if end is None else end) - 1

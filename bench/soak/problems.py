@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from bench.soak.plan import SLOT_S, Plan, Spans
+from bench.soak.plan import SLOT_S, START_UTC_S, Plan, Spans
 from skyseam.base.devices import BANDS, ROLES
 from skyseam.base.messages import Event
 from skyseam.device.daemon.events import LOSS_SHOWN_S
@@ -17,26 +17,38 @@ SHOWN_AS = {
     "undervoltage": "power",
     "heat": "heat",
 }
+# A problem cannot end while the part that would see it end has a fault of its own.
+ENDED_BY = {
+    **dict.fromkeys(("clock", "position", "receivers"), ROLES),
+    **dict.fromkeys(("power", "heat"), ("health",)),
+    **dict.fromkeys(BANDS, ("scheduler",)),
+    "disk": ("recorder",),
+    "repair": ("disk", "recorder"),
+}
 UNSEEN = ("stall", "other_baud", "skyline", "lens")  # no problem at all, or only at a capture
 
 
 class Expected:
     def __init__(self, plan: Plan, checked: Counter[str]) -> None:
         self._plan, self._checked = plan, checked
-        # A problem may outlast its fault into the next slot. One that rests on a receiver's word needs it to speak.
-        parts = {each.part for each in plan.faults.timetable}
-        self._causes = {part: plan.spans([part], but=[*SHOWN_AS, "stall"], after_s=SLOT_S) for part in parts}
-        self._of_receivers = plan.spans(ROLES, but=HARMLESS, after_s=SLOT_S)
-        self._misleading = {
-            part: plan.spans(parts, [kind for kind in SHOWN_AS if SHOWN_AS[kind] == part], after_s=SLOT_S)
-            for part in set(SHOWN_AS.values())
+        self._parts = sorted({each.part for each in plan.faults.timetable})
+        # A problem may outlast its fault into the next slot.
+        causes = {part: plan.spans([part], but=[*SHOWN_AS, "stall"], after_s=SLOT_S) for part in self._parts}
+        for part in SHOWN_AS.values():
+            causes[part] = plan.spans(
+                self._parts, [kind for kind in SHOWN_AS if SHOWN_AS[kind] == part], after_s=SLOT_S
+            )
+        causes["slots"] = plan.spans(["scheduler", "disk"], after_s=LOSS_SHOWN_S + SLOT_S)
+        harmed_s = [START_UTC_S + (slot + 1) * SLOT_S for slot in plan.harms]
+        harmed = Spans((at_s, at_s + SLOT_S) for at_s in (*harmed_s, *(r.start_s for r in plan.runs if r.harm_before)))
+        self._causes = causes | {"repair": harmed}
+        self._blocked = {part: plan.spans(names, but=HARMLESS, after_s=SLOT_S) for part, names in ENDED_BY.items()}
+        self._at_a_capture = {
+            "skyline": plan.spans(["skyline"]),
+            "space": plan.spans(["disk"], ["full"]),
+            # A run that cannot read its calibration seeks the mirror, perhaps in the dark or under a cover.
+            "optics": harmed | plan.spans(["disk", "lens"], after_s=SLOT_S),
         }
-        self._at_a_capture = {"skyline": plan.spans(["skyline"]), "space": plan.spans(["disk"], ["full"])}
-        # A run that cannot read its calibration seeks the mirror, perhaps in the dark.
-        unread = [(run.start_s, run.start_s + SLOT_S) for run in plan.runs if run.harm_before]
-        disk = plan.spans(["disk"])
-        self._at_a_capture["optics"] = Spans([*unread, *zip(disk.starts, disk.ends, strict=True)])
-        self._causes["slots"] = plan.spans(["scheduler", "disk"], after_s=LOSS_SHOWN_S + SLOT_S)
 
     def failures(
         self, problems: Mapping[str, Event], now_s: float, start_s: float, flags: Sequence[str], captured_s: float
@@ -46,7 +58,7 @@ class Expected:
             if not self._has_cause(part, now_s, flags, captured_s):
                 yield f"{part} has no cause, or has not recovered: {event.message}"
         since_s = now_s - 2 * SLOT_S
-        for part in self._causes:
+        for part in self._parts:
             kind = self._plan.faults.active(part, now_s)
             if not kind or since_s < start_s or {part, kind} & {*UNSEEN}:
                 continue
@@ -64,10 +76,10 @@ class Expected:
             return any(flags[-3:])
         if part in self._at_a_capture:
             return bool(self._at_a_capture[part].touching(captured_s - 60, now_s))
-        if part in self._misleading:
-            spell = self._of_receivers.touching(now_s) if part in ("clock", "position", "receivers") else None
-            return bool(self._misleading[part].touching(spell[0] - SLOT_S if spell else now_s, now_s))
-        return part in self._causes and bool(self._causes[part].touching(now_s))
+        if part not in self._causes:
+            return False
+        spell = (self._causes[part] | self._blocked[part]).touching(now_s) if part in self._blocked else None
+        return bool(self._causes[part].touching(spell[0] if spell else now_s, now_s))
 
     def _is_plain(self, part: str, kind: str, since_s: float, now_s: float, captured_s: float) -> bool:
         """Whether a fault has lasted, with no other to hide it."""

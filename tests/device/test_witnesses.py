@@ -223,3 +223,9 @@ def test_missed_slots_are_a_problem_for_an_hour(tmp_path):
     seen = problems_over(tmp_path, 5000, fault("scheduler", "exception", 10, 900))
     assert changes_of(seen) == ["scheduler", "slots", ""]
     assert seen.count("slots") == pytest.approx(36, abs=1)
+
+
+def test_one_receiver_of_two_skips_no_slot_in_the_first_hour(tmp_path):
+    faults = 'sim.faults=[{part="outside", kind="jump"}, {part="inside", kind="silent"}]'
+    problems_over(tmp_path, 5600, faults, "capture.interval_s=1800")
+    assert [len(rows(tmp_path, f"SELECT * FROM {table}")) for table in ("captures", "skips")] == [2, 2]

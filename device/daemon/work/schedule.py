@@ -16,6 +16,7 @@ from skyseam.services.store import SUN_TOO_LOW, ClockChange
 LOOK_AT_CLOCK_S = 60.0
 LATEST_START_S = 60.0
 MISSED_SLOTS, AMONG_SLOTS = 3, 24  # so many misses are a problem
+SECOND_OPINION_S = 3600.0
 CAPTURE_S = 600.0  # every step of a capture has its own, shorter deadline
 
 
@@ -23,6 +24,7 @@ class Schedule:
     def __init__(self, context: Context) -> None:
         self._context, self._interval_s = context, context.config.capture.interval_s
         self._set_slot(math.ceil(context.time.utc_s() / self._interval_s))
+        self._started_s = context.time.monotonic_s()
         self._last_slot: int | None = None
         self._missed: deque[int] = deque(maxlen=MISSED_SLOTS)
         self._clock_changed = asyncio.Event()
@@ -69,12 +71,22 @@ class Schedule:
         if self._context.paused_s():
             return "paused"
         sun_deg = self._context.place.sun_elevation_deg(late_s)  # if it is unknown, record
-        if sun_deg is not None and sun_deg < self._context.config.capture.min_sun_elevation_deg:
+        if (
+            sun_deg is not None
+            and sun_deg < self._context.config.capture.min_sun_elevation_deg
+            and not self._is_hasty()
+        ):
             return SUN_TOO_LOW
         if late_s > min(self._interval_s / 2, LATEST_START_S):
             self._count_miss()
             return "missed: the daemon was busy or recovering"
         return None
+
+    def _is_hasty(self) -> bool:
+        """A receiver that has just started may be wrong, so the other is given a while to say so."""
+        context = self._context
+        is_alone = len(context.devices.receivers) > 1 and len(context.place.ruling.camp) < 2
+        return is_alone and context.time.monotonic_s() - self._started_s < SECOND_OPINION_S
 
     def _count_miss(self) -> None:
         self._missed.append(self._slot)
