@@ -7,7 +7,8 @@ Without a token it prints what needs repair, or else gives earlier runs their jo
 import os
 import sqlite3
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -34,10 +35,17 @@ Progress = Callable[[Iterable[Any]], Iterable[Any]]
 
 def repair_folder(folder: Path, progress: Progress = iter) -> Repaired | None:
     """With no daemon recording. None if there is nothing to repair."""
+    with _explained(folder):
+        return _repair(folder, progress)
+
+
+def _repair(folder: Path, progress: Progress) -> Repaired | None:
     notes = list[str]()
     if held_runs(folder):
         lost = store_held(folder)
-        notes.append(f"The records that the last run held when it stopped are stored, but for {lost}")
+        notes.append(
+            "What the last run held when it stopped is stored" + (f"; {lost} records were lost" if lost else "")
+        )
     if not needs_repair(folder):
         if count := write_missing_journals(folder):
             notes.append(f"{count} earlier runs now have journals, from which the catalogue can be rebuilt")
@@ -50,11 +58,16 @@ def repair_folder(folder: Path, progress: Progress = iter) -> Repaired | None:
 
 
 def _rebuild(folder: Path, live_token: str | None, progress: Progress = iter) -> Repaired:
+    with _explained(folder), Rebuild(folder, live_token) as rebuild:
+        for _ in progress(chain(rebuild.gather(), replay_bearings(rebuild))):
+            pass
+        return Repaired(rebuild.finish(), rebuild.notes, rebuild.missing, sound=rebuild.sound)
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
     try:
-        with Rebuild(folder, live_token) as rebuild:
-            for _ in progress(chain(rebuild.gather(), replay_bearings(rebuild))):
-                pass
-            return Repaired(rebuild.finish(), rebuild.notes, rebuild.missing, sound=rebuild.sound)
+        yield
     except sqlite3.OperationalError as error:
         remedy = "It needs room for two more copies of the catalogue; or collect the folder, and repair the copy"
         raise InputError(f"{folder}: the catalogue cannot be rebuilt ({error}). {remedy}") from error

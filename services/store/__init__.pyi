@@ -16,7 +16,7 @@ from .lock import FolderInUse as FolderInUse, is_locked as is_locked
 from .lock import take_lock as take_lock
 from .merge import LOST_RUN as LOST_RUN
 from .names import capture_stem as capture_stem, parse_name as parse_name
-from .opening import CatalogueChanged as CatalogueChanged
+from .opening import CatalogueChanged as CatalogueChanged, missed_its_check as missed_its_check
 from .period import ALWAYS as ALWAYS, FAR_S as FAR_S, Period as Period
 from .rebuild import Rebuild as Rebuild, Repaired as Repaired, install_rebuilt as install_rebuilt
 from .records import ClockChange as ClockChange, NewCapture as NewCapture, NewFile as NewFile, Received as Received

@@ -8,12 +8,14 @@ from skyseam.base.errors import DeviceFault
 from skyseam.services.files import CATALOGUE, PARTIAL_PREFIX
 from skyseam.services.store.adopt import adopt, fill_in_captures
 from skyseam.services.store.aside import REPAIR_WANTED, set_aside, waiting_catalogues
+from skyseam.services.store.catalogue import reading
 from skyseam.services.store.description import is_whole_png
 from skyseam.services.store.merge import Merger
 from skyseam.services.store.names import files_under, parse_name
 from skyseam.services.store.stored import JOURNAL
 from skyseam.services.store.unknown import likeliest_unknown, lost_files, name_some, recent_days, unknown_files
 
+QUICKLY_CHECKED_BYTES = 8_000_000  # a smaller catalogue is checked whole at every start
 OTHER_WRITER_S = 600.0  # for this long after `reprocess` has committed, it may be the one that changes the file
 
 
@@ -83,6 +85,13 @@ def why_behind(database: sqlite3.Connection, folder: Path, token: str, last_writ
     if (folder / REPAIR_WANTED).exists():
         return "was to be repaired"
     return f"did not know {name_some(lost)}" if (lost := lost_files(folder, likeliest_unknown)) else None
+
+
+def missed_its_check(folder: Path, every_s: float) -> bool:
+    """A large catalogue is checked once in each such period, even if no run lasts that long."""
+    with reading(folder) as database:
+        periods = {utc_s // every_s for (utc_s,) in database.execute("SELECT utc_s FROM runs ORDER BY id DESC LIMIT 2")}
+    return len(periods) > 1 and (folder / CATALOGUE).stat().st_size >= QUICKLY_CHECKED_BYTES
 
 
 def take_up_unfinished(database: sqlite3.Connection, folder: Path, token: str) -> None:

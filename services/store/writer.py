@@ -27,7 +27,7 @@ from skyseam.services.store.held import forget_held, held_runs
 from skyseam.services.store.journal import CLOCK, DELETED, Journal, Row, progress
 from skyseam.services.store.lock import take_lock
 from skyseam.services.store.logs import NmeaLogs
-from skyseam.services.store.opening import Watch, take_up_unfinished, why_behind
+from skyseam.services.store.opening import QUICKLY_CHECKED_BYTES, Watch, take_up_unfinished, why_behind
 from skyseam.services.store.rebuild import install_rebuilt
 from skyseam.services.store.records import (
     CRASH,
@@ -138,7 +138,8 @@ class StoreWriter:
         try:
             with ExitStack() as unless_sound:
                 database = unless_sound.enter_context(closing(open_for_writing(self.folder)))
-                if state.is_suspect and first_damage(database):
+                is_quick = state.last_written_s is None and path.stat().st_size < QUICKLY_CHECKED_BYTES
+                if (state.is_suspect or is_quick) and first_damage(database):
                     return "was damaged"
                 self._refuse_to_mix(database, simulated_cameras)
                 if not is_new and (flaw := why_behind(database, self.folder, self._run.token, state.last_written_s)):

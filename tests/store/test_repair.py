@@ -20,7 +20,8 @@ from recordings import fault, play, record, rows, unix
 
 from skyseam.base.messages import STORED, Capture, Skip
 from skyseam.device.requests import Flush, FreeSpace
-from skyseam.services.store import ClockChange, NewCapture, Rebuild, Run, Stamp, StoreWriter, folder_problems
+from skyseam.services.store import ClockChange, NewCapture, Rebuild, Run, Stamp, StoreWriter, folder_problems, opening
+from skyseam.services.store import writer as store_writer
 from skyseam.services.store.pages import Pages
 from skyseam.services.store.reader import DataFolder
 
@@ -375,14 +376,24 @@ def test_a_repair_by_root_leaves_the_catalogue_to_the_folders_owner(folder, cli)
     assert (folder / "catalogue.sqlite").stat().st_uid == 1234
 
 
+@pytest.mark.parametrize("is_large", [False, True])
+def test_damage_that_recording_never_meets_is_found_too(folder, cli, monkeypatch, is_large):
+    for module in (opening, store_writer) if is_large else ():
+        monkeypatch.setattr(module, "QUICKLY_CHECKED_BYTES", 0)
+    spoil(folder / "catalogue.sqlite", (root_page(folder, "trail") - 1) * PAGE, bytes(PAGE))
+    record(folder, "2026-07-01T23:00Z", 200 if is_large else 5)
+    cli("verify", folder)
+
+
 def test_a_running_daemon_does_the_repair_that_is_asked_for(folder, cli):
-    spoil(folder / "catalogue.sqlite", (root_page(folder, "trail") - 1) * PAGE, bytes(PAGE))  # which it never reads
+    (image := min(folder.glob("captures/*/*-uv.png"))).unlink()
     settings = "mode=station", "capture.interval_s=86400", "panel.driver=none"
     command = [Path(sys.executable).with_name("skyseam"), "run", "--simulate", "--data", folder]
     with subprocess.Popen([*command, *(f"--set={each}" for each in settings)], stderr=subprocess.PIPE) as daemon:
         try:
             next(line for line in daemon.stderr if b"started" in line)
-            assert "rebuilt, with 3 captures" in cli.json("repair", folder)["notes"][0]
+            rebuilt, missing = cli.json("repair", folder)["notes"]
+            assert "rebuilt, with 3 captures" in rebuilt and image.name in missing
         finally:
             daemon.terminate()
             daemon.communicate()

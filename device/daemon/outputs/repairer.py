@@ -12,10 +12,17 @@ from skyseam.base.errors import DeviceFault, describe
 from skyseam.base.units import DAY_S
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.supervisor import wait_for
-from skyseam.services.store import DISK_ERRORS, REPAIR_WANTED, Repaired, runs_without_journal, waiting_catalogues
+from skyseam.services.store import (
+    DISK_ERRORS,
+    REPAIR_WANTED,
+    Repaired,
+    missed_its_check,
+    runs_without_journal,
+    waiting_catalogues,
+)
 
 CHECK_EVERY_S = 7 * DAY_S  # recording reads few of the catalogue's pages, and would not meet damage in the rest
-FIRST_LOOK_S = 120.0  # for runs of format 1, which have no journal
+FIRST_LOOK_S = 120.0  # after a start, which has more urgent work
 FIRST_RETRY_S, LONGEST_RETRY_S = 30.0, 6 * 3600.0
 UNDER_WAY = ("the catalogue is being rebuilt", "Recording goes on. Earlier records show again when it is done")
 
@@ -31,8 +38,7 @@ class Repairer:
         while True:
             if not await wait_for(self.wanted, FIRST_LOOK_S if has_just_started else CHECK_EVERY_S):
                 with suppress(*DISK_ERRORS):  # the recorder reports the disk
-                    old_runs = await asyncio.to_thread(runs_without_journal, self._folder)
-                    if old_runs or not has_just_started:
+                    if await asyncio.to_thread(self._is_check_due, has_just_started):
                         await self._check()
                 has_just_started = False
                 continue
@@ -46,6 +52,10 @@ class Repairer:
             else:
                 pause_s = FIRST_RETRY_S
                 events.clear("repair")
+
+    def _is_check_due(self, has_just_started: bool) -> bool:
+        folder = self._folder
+        return not has_just_started or bool(runs_without_journal(folder)) or missed_its_check(folder, CHECK_EVERY_S)
 
     async def _check(self) -> None:
         if await self._in_process():
