@@ -2,13 +2,11 @@
 
 import asyncio
 import shutil
-import socket
 import subprocess
 import threading
-import time
-from contextlib import closing
 
 import pytest
+from rclone_server import PASSWORD, RcloneServer, wait_until
 from recordings import play, record, rows
 from system_programs import require_programs
 
@@ -17,36 +15,7 @@ from skyseam.device.link.offsite import OffsiteSettings, check_remote, copy_offs
 from skyseam.services.store import Remote, send
 
 START, LATER = "2026-06-21T09:58Z", "2026-06-21T10:13Z"
-PASSWORD, DAY_S = "hunter2-of-the-roof", 86_400
-
-
-class Server:
-    def __init__(self, root, protocol, *options):
-        self.root, self.process = root, None
-        with closing(socket.create_server(("127.0.0.1", 0))) as probe:
-            self.port = probe.getsockname()[1]
-        self._command = ["rclone", "serve", protocol, root, f"--addr=127.0.0.1:{self.port}", "--config=/dev/null"]
-        self._command += ["--user=roof", f"--pass={PASSWORD}", "--dir-cache-time=0s", *options]
-        root.mkdir()
-
-    def start(self):
-        self.process = subprocess.Popen(self._command, stderr=subprocess.DEVNULL)
-        wait_until(self._answers)
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def _answers(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+DAY_S = 86_400
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +37,9 @@ def server(tmp_path, keys, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     for name in ("SSH_AUTH_SOCK", "XDG_CONFIG_HOME", "RCLONE_CONFIG"):
         monkeypatch.delenv(name, raising=False)
-    sftp = Server(tmp_path / "far", "sftp", f"--key={keys / 'host'}", f"--authorized-keys={keys / 'id_ed25519.pub'}")
+    sftp = RcloneServer(
+        tmp_path / "far", "sftp", f"--key={keys / 'host'}", f"--authorized-keys={keys / 'id_ed25519.pub'}"
+    )
     sftp.start()
     yield sftp
     sftp.kill()
@@ -208,7 +179,7 @@ def test_collect_goes_to_and_from_a_host_that_ssh_knows(unit, server, keys, tmp_
 
 
 def test_webdav_has_no_checksums_so_files_are_read_back(unit, tmp_path, obscured, cli):
-    (dav := Server(tmp_path / "far", "webdav")).start()
+    (dav := RcloneServer(tmp_path / "far", "webdav")).start()
     try:
         (config := tmp_path / "rclone.conf").touch(0o600)
         text = f"[far]\ntype = webdav\nurl = http://127.0.0.1:{dav.port}/\nuser = roof\npass = {obscured}\n"
