@@ -3,6 +3,7 @@
 import json
 import math
 import sqlite3
+from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from skyseam.services.store import LOST_RUN, Rebuild, parse_name
 
 WARM_UP_BYTES = 32_768  # before the first fix that is wanted, for the filter to settle
 BYTES_AT_ONCE = 65_536
+NEAR_S = 600.0
+FASTEST_DEG_S = 0.003  # of arc on the ground: about the speed of sound
 BEYOND_THE_RUN_S = 3600.0  # a fix further than this from its run's known times has a false date
 
 
@@ -67,8 +70,19 @@ def _lacking(database: sqlite3.Connection, run: int, rows: list[Bearing]) -> lis
     if not rows:
         return []
     database.execute("CREATE INDEX IF NOT EXISTS bearings_by_time ON bearings (utc_s)")
-    query = """SELECT round(utc_s) FROM bearings WHERE utc_s BETWEEN ? - 1 AND ? + 1
-        AND +run IN (SELECT id FROM runs WHERE id = ? OR token GLOB ?)"""
+    query = """SELECT utc_s, lat, lon FROM bearings WHERE utc_s BETWEEN ? AND ?
+        AND +run IN (SELECT id FROM runs WHERE id = ? OR token GLOB ?) ORDER BY utc_s"""
     times_s = [row.utc_s for row in rows]
-    known = {second for (second,) in database.execute(query, (min(times_s), max(times_s), run, f"{LOST_RUN}*"))}
-    return [structs.asdict(row) | {"run": run} for row in rows if round(row.utc_s) not in known]
+    known = database.execute(query, (min(times_s) - NEAR_S, max(times_s) + NEAR_S, run, f"{LOST_RUN}*")).fetchall()
+    known_s = [each[0] for each in known]
+    seconds = set(map(round, known_s))
+
+    def is_reachable(row: Bearing) -> bool:
+        """The raw NMEA also has the fixes of a receiver that the daemon had overruled."""
+        if not known:
+            return True
+        utc_s, lat, lon = known[max(bisect_right(known_s, row.utc_s) - 1, 0)]
+        east_deg = math.remainder(row.lon - lon, 360) * math.cos(math.radians(lat))
+        return bool(math.hypot(row.lat - lat, east_deg) <= FASTEST_DEG_S * (abs(row.utc_s - utc_s) + 5))
+
+    return [structs.asdict(row) | {"run": run} for row in rows if round(row.utc_s) not in seconds and is_reachable(row)]

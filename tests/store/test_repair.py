@@ -20,6 +20,7 @@ from recordings import fault, play, record, rows, unix
 
 from skyseam.base.messages import STORED, Capture, Skip
 from skyseam.device.requests import Flush, FreeSpace
+from skyseam.drivers.nmea_out import rmc
 from skyseam.services.store import ClockChange, NewCapture, Rebuild, Run, Stamp, StoreWriter, folder_problems, opening
 from skyseam.services.store import writer as store_writer
 from skyseam.services.store.pages import Pages
@@ -105,6 +106,18 @@ def test_the_images_and_the_raw_nmea_alone_are_enough(folder, recorded, cli):
     with DataFolder(folder) as ours, DataFolder(recorded) as theirs:
         assert (ours.panorama(ours.captures()[0]).uv == theirs.panorama(theirs.captures()[0]).uv).all()
     cli("report", folder, "--out", folder.parent / "report.html")
+
+
+def test_after_a_kill_the_nmea_gives_the_last_bearings_but_no_jump_across_the_world(tmp_path, cli):
+    record(tmp_path, START, 90, "mode=flight", "gps.inside.driver=none", killed=True)
+    before = [row["utc_s"] for row in rows(tmp_path, "SELECT utc_s FROM bearings")]
+    with min(tmp_path.glob("nmea/*outside*")).open("ab") as log:
+        log.writelines(rmc(unix(START) + second, -30.0, 100.0, 0.0, 0.0) for second in range(91, 150))
+    for path in tmp_path.glob("catalogue.sqlite*"):
+        path.unlink()
+    assert "worked out again" in cli.json("repair", tmp_path)["notes"][0]
+    after = rows(tmp_path, "SELECT utc_s, lat FROM bearings")
+    assert [row["utc_s"] for row in after][: len(before)] == before and min(row["lat"] for row in after) > 50
 
 
 def test_other_programs_can_read_the_descriptions_and_the_journal(recorded):
