@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from skyseam.base.arrays import Array, known_median
 from skyseam.base.devices import ROLES
@@ -141,11 +142,12 @@ def _logged_columns(utc_s: Array, tracks: list[Track], clock: ClockOffset) -> di
 def _under_way(motion: heading.Motion) -> Array:
     """Headway is counted backwards too, so that a slow start has its course from the first step."""
     speeds_mps = motion.clear_speed_mps
-    forwards, backwards = (
-        np.array(list(accumulate(each.tolist(), model.headway_m, initial=0.0))[1:])
-        for each in (speeds_mps, speeds_mps[::-1])
-    )
-    return np.asarray(model.is_under_way(speeds_mps, np.maximum(forwards, backwards[::-1])))
+    headway_m = np.zeros(len(speeds_mps))
+    rows = np.flatnonzero(maximum_filter1d(speeds_mps <= model.UNDER_WAY_MPS, 21))  # ten fast rows fill the account
+    for order in (rows, rows[::-1]):
+        counted_m = list(accumulate(speeds_mps[order].tolist(), model.headway_m, initial=0.0))[1:]
+        headway_m[order] = np.maximum(headway_m[order], counted_m)
+    return np.asarray(model.is_under_way(speeds_mps, headway_m))
 
 
 def _signs(utc_s: Array, motion: heading.Motion, moving: Array, alt_m: Array, track: Track) -> Signs:

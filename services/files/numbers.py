@@ -31,6 +31,10 @@ def decimal_marks(cells: Sequence[str]) -> set[str]:
     return marks
 
 
+def may_group_thousands(cell: str) -> bool:
+    return bool(_THOUSANDS["."].fullmatch(cell))
+
+
 def parse_numbers(cells: Sequence[str], decimal_mark: str | None = ".") -> Array:
     """NaN for empty cells. With no known `decimal_mark`, a cell such as 1,234 is refused."""
     return _parse(cells, lambda cell: _number(cell, decimal_mark), is_plain=decimal_mark != ",")

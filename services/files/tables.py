@@ -16,7 +16,7 @@ import numpy as np
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.files.limits import MAX_LINE_CHARACTERS, check_file_size
-from skyseam.services.files.numbers import decimal_marks, parse_coordinates, parse_numbers
+from skyseam.services.files.numbers import decimal_marks, may_group_thousands, parse_coordinates, parse_numbers
 from skyseam.services.files.text import open_text
 from skyseam.services.files.times import NO_HINTS, BadCell, TimeHints, parse_times
 
@@ -80,7 +80,14 @@ class Table:
         marks = decimal_marks(_sample(cells)) or self._marks_anywhere
         if len(marks) == 1:
             return next(iter(marks))
-        return "," if self.separator == ";" and any("," in cell for cell in cells) else None
+        if self.separator != ";":
+            return None
+        if any("," in cell for cell in cells):
+            return ","
+        pointed = [row for row, cell in enumerate(cells) if "." in cell]
+        if pointed and not marks and all(may_group_thousands(cells[row]) for row in pointed):
+            raise BadCell(pointed[0], "may have a decimal point or a thousands point. Save it without grouping")
+        return None
 
     @cached_property
     def _marks_anywhere(self) -> set[str]:

@@ -127,7 +127,7 @@ DIALECTS = (
     ),
     Dialect(
         "Flightradar24",
-        "callsign position altitude direction",
+        "utc position altitude speed direction",
         _IN_FEET_AND_KNOTS | {"course_deg": "direction"},
         vehicle="aircraft",
     ),

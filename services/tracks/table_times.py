@@ -72,7 +72,7 @@ def _days(table: Table, first: int, choices: Choices, year_first: bool) -> list[
     if year_first:
         return [re.sub(r"^(\d\d)(\d\d)(\d\d)$", r"20\1-\2-\3", _padded(cell)) for cell in cells]
     if choices.day is None:
-        raise table.error(first, "date", f"may start with the year or with the day. {_WITH_DATE}")
+        raise table.error(first, "date", f"is a number that could be several dates. {_WITH_DATE}")
     return None
 
 

@@ -45,9 +45,9 @@ def test_a_table_as_people_save_it(table, text):
     [
         ('a,b\n"1,234",0.5\n', 1234),
         ('a,b\n"1,234","0,5"\n', 1.234),
-        ("a;b\n1,234;2\n", 1.234),
+        ("a;b\n1.234;2.5\n", 1.234),
         ("a;b\n1.234;0,5\n", 1234),
-        ("a;b\n1.234;2\n", 1.234),
+        ("a;b\n1.234;2.5\n", 1.234),
     ],
 )
 def test_other_cells_show_what_a_mark_before_three_digits_means(table, text, value):
@@ -156,3 +156,9 @@ def test_a_time_with_no_zone_is_noted_or_refused_as_its_heading_says(tmp_path):
     assert read("Time (UTC)") == read("Time (UTC)", ZoneInfo("Asia/Tokyo")) == (9, [])
     with pytest.raises(InputError, match=r"line 2.*--timezone"):
         read("Local time")
+
+
+def test_points_that_may_group_thousands_are_refused_between_semicolons_unless_a_cell_tells(table):
+    with pytest.raises(InputError, match=r"line 2: a '35.000' may have a decimal point or a thousands point"):
+        table("a;b\n35.000;1\n").numbers("a")
+    assert [table(f"a;b\n35.000;{cell}\n").numbers("a")[0] for cell in ("1.5", "1,5")] == [35, 35_000]
