@@ -8,6 +8,7 @@ import numpy as np
 
 from bench.measure import Row
 from bench.month import build_month, run_measured
+from skyseam.drivers.sim.grid import Grid
 from skyseam.drivers.sim.world import World
 
 YEAR_SLOTS = 365 * 288
@@ -40,7 +41,10 @@ def _accuracy(scratch: Path) -> Iterator[Row]:
     summary, _, _ = run_measured("horizon", scratch / "day", "--out", scratch / "horizon")
     found_deg = np.genfromtxt(scratch / "horizon/horizon.csv", delimiter=",", skip_header=1, usecols=1)
     true_deg = World().skyline_deg(len(found_deg))
-    true_factor = np.mean(np.cos(np.radians(true_deg.clip(0))) ** 2)
+    grid = Grid(180, 720, 90, 0)
+    true_factor = np.average(
+        World().sky_fraction(grid).mean(axis=1), weights=np.sin(np.radians(2 * grid.elevations_deg))
+    )
     yield Row("horizon of a simulated day, median error", float(np.nanmedian(abs(found_deg - true_deg))), "deg")
     yield Row("its sky-view factor, error", abs(summary["sky_view_factor"] - true_factor), "")
 
