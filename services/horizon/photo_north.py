@@ -74,8 +74,8 @@ def find_north(
     if insists:
         return sun
     if (sun.sigma_deg or 0) > MOST_SUN_SIGMA_DEG:
-        vague = f"the sun's glow gives north only to {sun.sigma_deg:.0f} degrees. Accept that with --north-from sun"
-        return compass if compass.source else North(note=f"{compass.note}, and {vague}. Or: {WAYS}")
+        vague = f"the sun's glow gives north only to {sun.sigma_deg:.0f} degrees (accept that with --north-from sun)"
+        return compass if compass.source else North(note=f"{compass.note}, and {vague}. {WAYS}")
     if compass.source and (apart_deg := abs(wrap_deg(sun.heading_deg - compass.heading_deg))) > MOST_COMPASS_ERROR_DEG:
         why = f"The heading tag and the sun in the picture are {apart_deg:.0f} degrees apart"
         return North(note=f"{why}. Check the camera's clock, and choose with --north-from sun or tags")
