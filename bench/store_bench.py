@@ -34,13 +34,13 @@ def _commands(scratch: Path, span: str) -> Iterator[Row]:
     for name in ("collect", "collect again"):
         _, seconds, megabytes = run_measured("collect", data, "--out", scratch / "copy")
         yield Row(f"{name}, {span}", seconds, "s", goal="linear")
-    yield Row(f"collect {span}, peak memory", megabytes, "MB")
+    yield Row(f"collect {span} again, peak memory", megabytes, "MB")
     for harm, spoilt in (("a spoilt first page", bytes(4096)), ("no catalogue", None)):
         with (data / "catalogue.sqlite").open("r+b") as file:
             file.write(spoilt) if spoilt else file.truncate(0)
         summary, seconds, megabytes = run_measured("repair", data)
         yield Row(f"repair {span} with {harm} ({summary['captures']} captures)", seconds, "s", goal="linear")
-    yield Row(f"repair {span}, peak memory", megabytes, "MB")
+    yield Row(f"repair {span} with no catalogue, peak memory", megabytes, "MB")
 
 
 def _bearings(folder: Path) -> Iterator[Row]:
