@@ -43,6 +43,8 @@ def image_flags(view: View, sky: Array, profile: Profile, sun_is_up: bool) -> tu
     is_grey = shading < FOG_SHADING and colour < FOG_TINT and clipped.mean() < 0.05
     if is_grey and quantile(profile.step[edges], 0.5) < FOG_STEP:
         return ("fog",)
+    if is_checked and view.is_developed:  # many a sound photo is as soft as dew, or as flared
+        return ()
     local = ((dilate(view.uv, 3) - erode(view.uv, 3)) * erode(view.valid, 5))[::stride, ::stride]
     is_soft = quantile(profile.sharpness[edges], 0.5) < BLURRED or quantile(local, 0.997) < VEILED_STEP
     return ("dew",) if is_soft or _is_in_glare(view, stride, quantile(uv[in_sky], 0.5)) else ()

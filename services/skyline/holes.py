@@ -16,7 +16,7 @@ WIDE_GAP = 1.6  # usual in UV. Above the horizon, whatever then looks like sky i
 DARKER_PER_GAP, DARKER_IN_LEAVES, MOST_DARKER = 0.3, 0.45, 0.7
 MOST_GREENER, GREENER_PER_GAP = 0.14, 0.15
 MOST_HALFTONES, HALFTONES_IN_LEAVES = 0.2, 0.7
-HOLE_ODDS, HOLE_ODDS_IN_LEAVES = -1.0, -3.0  # the least of the scene's log odds, and how much less among leaves
+HOLE_ODDS, HOLE_ODDS_IN_LEAVES = -1.0, -5.0  # the least of the scene's log odds, and how much less among leaves
 STRAIGHT, LEAFY = 0.7, 0.55
 
 
@@ -46,7 +46,7 @@ def find_holes(cues: Cues, sky: Array, departure: Departure) -> Array:
     darker = ~cells.to_pixels(sky) & (brighter < -0.15)
     total = cv2.blur(cells.mean((brighter + np.minimum(bluer, 0)) * darker), (15, 15))
     gap = -total / (cv2.blur(cells.mean(darker), (15, 15)) + 1e-3)
-    leafy = _leafiness(cues)
+    leafy = leafiness(cues)
 
     most_darker = np.minimum(DARKER_PER_GAP * (gap - LEAST_GAP) + DARKER_IN_LEAVES * leafy, MOST_DARKER)
     most_greener = MOST_GREENER + GREENER_PER_GAP * np.maximum(gap - 1, 0) ** 2
@@ -65,7 +65,7 @@ def find_holes(cues: Cues, sky: Array, departure: Departure) -> Array:
     return np.asarray(alike & cells.to_pixels(porous & reached))
 
 
-def _leafiness(cues: Cues) -> Array:
+def leafiness(cues: Cues) -> Array:
     """From 0 where edges run in lines, as on buildings, to 1 where they run every way."""
     across, down = cv2.Sobel(cues.level, -1, 1, 0), cv2.Sobel(cues.level, -1, 0, 1)
     xx, yy, xy = (cues.cells.mean(each) for each in (across**2, down**2, across * down))

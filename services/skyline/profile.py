@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array
@@ -13,8 +14,8 @@ ABOVE, BELOW = 10, 6  # rows that are looked at on each side of the edge
 FAINT_STEP = 0.1  # a step in log irradiance that is as likely a cloud as the ground
 GLARE = 1.5  # ground that seems this much brighter than the usual sky is lost in flare
 RAGGED_PX = 1.2  # among leaves, one too small to see may well stand higher
-SCENE_REACH = 0.04  # of the view's side: about a patch, within which the scene cannot place an edge
-EVEN_ODDS = 1.0  # the scene's log odds at which a column is as likely wrong as right
+SCENE_REACH = 0.02  # of the view's side: half a patch, within which the scene cannot place an edge
+NEIGHBOURS = 0.04  # of the width
 STEEP_PX = 4.0  # a change over three columns at which a column may hold either height
 
 
@@ -54,7 +55,9 @@ def trace(view: View, sky: Array) -> Profile:
         confidence = np.where(has_edge, distinct, at_least * unlike * np.median(distinct[has_edge]))
         confidence *= unlit * _smoothness(top, view)
     if view.sky_odds is not None:
-        confidence = np.sqrt(confidence) * _agreement(view.sky_odds, top, np.asarray(ground.any(axis=0)))
+        # A lone clear column among doubtful ones is seldom right.
+        beside = cv2.blur(confidence[None], (max(round(NEIGHBOURS * width), 1), 1))[0]
+        confidence *= beside * _agreement(view.sky_odds, top, np.asarray(ground.any(axis=0)))
     sharpness = step / np.maximum(np.ptp(uv[ABOVE - BELOW :], axis=0), 1e-6)
     return Profile(row, confidence, at_least, np.where(has_edge, step, np.nan), np.where(has_edge, sharpness, np.nan))
 
@@ -66,7 +69,7 @@ def _agreement(odds: Array, top: Array, has_ground: Array) -> Array:
     above = np.minimum.accumulate(odds, axis=0)[np.maximum(top - reach, 0), columns]
     below = odds[np.minimum(top + reach, height - 1), columns]
     least = np.minimum(np.where(top >= reach, above, np.inf), -below)
-    return np.asarray(has_ground / (1 + np.exp(np.clip(EVEN_ODDS - least, -30, 30))))
+    return np.asarray(has_ground / (1 + np.exp(np.clip(-least, -30, 30))))
 
 
 def _smoothness(top: Array, view: View) -> Array:

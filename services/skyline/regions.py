@@ -8,6 +8,7 @@ from skyseam.services.skyline import path_costs
 from skyseam.services.skyline.cells import extrapolate, quantile, seeded_regions
 from skyseam.services.skyline.cues import Cues
 from skyseam.services.skyline.cut import Borders, cut
+from skyseam.services.skyline.holes import leafiness
 
 # A cell starts with this much in its favour, and each cue, which runs to 1, takes its weight away.
 FAVOUR = 1.1
@@ -20,6 +21,7 @@ BORDER_STEP, BORDER_SALIENCE = 0.3, 2.5  # either one halves it
 LEAST_OPEN_SHARE, CANOPY_CONTRAST = 0.02, 1.5
 LAMP_LEVEL, LAMP_EDGE, LAMP_DENSITY = 0.2, 0.15, 0.05
 SEEN, SEEN_FAVOUR = 0.7, 0.3  # evidence for each unit of the scene's log odds, and to start with
+GAP_ODDS = -4.0
 SURE_ODDS, MOST_ODDS, LEAST_SURE_SHARE = 2.0, 7.0, 0.002  # with a smaller share that is sure, there is no sky
 
 
@@ -59,8 +61,12 @@ def open_sky(cues: Cues) -> tuple[Array, Array]:
 def _seen_sky(cues: Cues, odds: Array) -> tuple[Array, Array]:
     """The scene knows what things are, but only coarsely. Colour and outlines say where they end."""
     sure = odds > SURE_ODDS
+    gaps = np.zeros_like(sure)
+    if sure.mean() < LEAST_OPEN_SHARE and not cues.is_night:  # in a wood, no patch is mostly sky
+        gaps = _canopy_gaps(cues) & (odds > GAP_ODDS) & ((leafiness(cues) > 0.5) | cues.has_horizon)
+        gaps &= gaps.mean() > LEAST_SURE_SHARE
     if sure.mean() < LEAST_SURE_SHARE:
-        return np.zeros_like(sure), np.zeros_like(sure)
+        return gaps, gaps
     level, tint = extrapolate([cues.cell_level, cues.cell_tint], sure)
     brighter, bluer = cues.cell_level - level, cues.cell_tint - tint
     entry, salience = path_costs.entry_costs(cues), path_costs.salience(cues)
@@ -76,7 +82,7 @@ def _seen_sky(cues: Cues, odds: Array) -> tuple[Array, Array]:
     if cues.is_night:
         evidence -= UNDER_LAMPS * _under_lamps(cues)
     sky = cut(evidence + SEEN_FAVOUR, _borders(cues, salience))
-    return sky, sky & sure
+    return sky | gaps, (sky & sure) | gaps
 
 
 def _canopy_gaps(cues: Cues) -> Array:

@@ -156,3 +156,22 @@ def test_a_dask_cluster_writes_the_same_bytes(cli, photos, tmp_path, monkeypatch
         assert cluster.scheduler.n_tasks == 4
         assert cli.json(*arguments, status=1)["resumed"] == 3
     assert (tmp_path / "many.csv").read_bytes() == (tmp_path / "one.csv").read_bytes()
+
+
+def test_glint_counts_only_on_what_the_scene_calls_water(glaring):
+    odds = cv2.resize(np.where(sea_picture(0)[2], 6, -6).astype(np.float32), (48, 27), interpolation=cv2.INTER_AREA)
+    everywhere = find_glare(glaring, odds)
+    odds[:, 12:] = -6
+    shore = find_glare(glaring, odds)
+    assert everywhere.grade == "severe" and shore.lost_share < everywhere.lost_share / 2
+    assert not shore.sea[:, 125:].any() and not find_glare(glaring, -abs(odds)).sea.any()
+
+
+def test_a_photo_keeps_its_time_and_place(cli, glaring, tmp_path):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9003] = "2026:06:01 12:00:00"
+    exif.get_ifd(0x8825).update({1: "S", 2: (28.0, 30.0, 0.0), 3: "E", 4: (153.0, 15.0, 0.0)})
+    Image.fromarray(glaring[..., ::-1]).save(tmp_path / "a.jpg", exif=exif)
+    cli("glare", "classify", tmp_path / "a.jpg", "--out", tmp_path / "seen.csv", "--timezone", "+10:00")
+    (row,) = rows_of(tmp_path / "seen.csv")
+    assert (row["time"], float(row["lat"]), float(row["lon"])) == ("2026-06-01T02:00:00.000Z", -28.5, 153.25)

@@ -1,0 +1,1 @@
+"""Trains the scene's heads: `python -m training DATA`. See docs/scene.md."""
