@@ -172,8 +172,10 @@ class Timekeeper:
             ahead_s = claim.value - system.value
             if -DAY_S + JUMP_S < ahead_s < LONGEST_STALE_S or not self._heeds_system:
                 return claim.weight
-            # The system clock's time of day would not be right by chance, so it is the date that is wrong.
-            return claim.weight * (0.3 if ahead_s < 0 and _is_whole_days(ahead_s) else 0.6)
+            if ahead_s > 0:
+                return 0.6 * claim.weight
+            # By whole days, it is the date that is wrong: the system clock's time of day would not be right by chance.
+            return (0.3 if _is_whole_days(ahead_s) else 0.44) * claim.weight
 
         earlier, origin = self._claims.get(EARLIER), self._claims.get(self._origin)
         if earlier and origin and abs(earlier.value - origin.value) <= JUMP_S + _drift_s(earlier, origin):

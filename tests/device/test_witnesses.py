@@ -87,6 +87,10 @@ def test_two_receivers_at_odds_with_nothing_to_choose_by_leave_the_time_in_doubt
     assert (bench.worst_error_s() < 1, bench.time.is_known, bench.time.errors_s()) == (True, True, {})
 
 
+def test_a_date_before_a_long_stale_system_clock_yields_to_one_after_it():
+    assert Bench(-50 * DAY_S - 5000).hear(100, outside=-200 * DAY_S, inside=0).worst_error_s() < 1
+
+
 def test_ntp_outweighs_one_receiver_and_a_lone_receiver_far_behind_the_system_clock_is_doubted():
     bench = Bench(ntp=True).hear(100, outside=3600)
     assert (bench.time.source, bench.worst_error_s() < 1, set(bench.time.errors_s())) == ("ntp", True, {"outside"})

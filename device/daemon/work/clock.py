@@ -72,7 +72,7 @@ class ClockAndPlace:
         time, place = self._time, self._place
         if time.ruling.dissent:
             said = (f"{NAMES[name]} is {_lead(error_s)}" for name, error_s in time.errors_s().items())
-            cause = f"{'; '.join(said)} {_listed(time.ruling.camp)}{_consequence(time.is_known)}"
+            cause = f"{', and '.join(said)} {_listed(time.ruling.camp)}{_consequence(time.is_known)}"
             self._events.hold("clock", cause, "Give the right time with the console's 'time', or reset the receiver")
         else:
             self._events.settle("clock")
@@ -83,7 +83,7 @@ class ClockAndPlace:
             self._misplaced_since_s = time.monotonic_s()
         elif time.monotonic_s() - self._misplaced_since_s >= GLITCH_S:
             said = (f"{NAMES[name]} is {error_m / 1e3:.0f} km from" for name, error_m in place.errors_m().items())
-            cause = f"{'; '.join(said)} {_listed(place.ruling.camp)}{_consequence(place.is_known)}"
+            cause = f"{', and '.join(said)} {_listed(place.ruling.camp)}{_consequence(place.is_known)}"
             remedy = "Reset the receiver that is wrong, or set site.latitude_deg and site.longitude_deg to the truth"
             self._events.hold("position", cause, remedy)
 

@@ -4,14 +4,14 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
-from skyseam.base.errors import describe
+from skyseam.base.errors import DeviceFault, describe
 from skyseam.base.messages import Revisit
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.messages import View
 from skyseam.device.daemon.work.schedule import CAPTURE_S
 from skyseam.device.state import MapSize
 from skyseam.services.recording import DataFolder
-from skyseam.services.store import DISK_ERRORS
+from skyseam.services.store import DISK_ERRORS, waiting_catalogues
 
 if TYPE_CHECKING:
     from skyseam.services.places import RouteRecogniser
@@ -70,10 +70,12 @@ class Places:
         from skyseam.services.places import RouteRecogniser
 
         def from_folder() -> RouteRecogniser:
+            if waiting_catalogues(self._context.config.storage.data):
+                raise DeviceFault("the catalogue is being rebuilt")
             with DataFolder(self._context.config.storage.data) as folder:
                 return RouteRecogniser.restored(folder.place_records(), self._given_map)
 
-        remedy = "They will not be recognised. Check the disk, and restart the daemon"
+        remedy = "They will not be recognised. Restart the daemon once the disk and the catalogue are sound"
         try:
             recogniser = await self._context.devices.disk.perform(from_folder)
         except DISK_ERRORS as error:
