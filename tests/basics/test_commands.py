@@ -93,7 +93,7 @@ def test_the_dependencies_are_what_the_code_imports():
     from_apt = {"picamera2", "RPi"}
     modules.add("plotly")  # for its script, which the pages load
     modules -= {"skyseam", *sys.stdlib_module_names, *from_apt}
-    providers = packages_distributions()
+    providers = packages_distributions() | {"OpenEXR": ["openexr"]}  # which Python 3.11 misses, as it has no .py file
     assert {providers[module][0].lower().replace("_", "-") for module in modules} - optional == base
 
 
