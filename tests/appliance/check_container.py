@@ -40,19 +40,30 @@ def unit(root):
         yield unit
 
 
+def in_daemon(unit, code):
+    """Run Python with the daemon's user, files and environment."""
+    return unit.as_unit("skyseam", f"{unit.show('skyseam', 'Environment')} {PYTHON} -c {shlex.quote(code)}")
+
+
 def test_pip_keeps_the_systems_numpy_and_downloads_each_wheel_once(root):
     assert "Collecting scipy" in root.said and not re.findall(r"looking at multiple versions of (\S+)", root.said)
     assert root.run(f"{PYTHON} -c 'import numpy; print(numpy.__file__)'").startswith("/usr/lib/")
 
 
-def test_the_installer_brings_rclone_and_the_encoder(root):
+def test_the_installer_brings_what_the_link_needs(root):
     root.run(f"rclone version; {PYTHON} -c 'import apprise, paho.mqtt'")
-    assert root.run("runuser -u skyseam -- find /opt/skyseam/encoder -type f -readable -size +10M")
 
 
 def test_every_unit_runs_with_the_default_config_and_no_hardware(unit):
     assert_every_unit_stays_up(unit)
     wait_for("the faults", lambda: {"uv", "green", "outside", "inside"} <= set(unit.problems()))
+
+
+def test_the_daemon_finds_the_encoder_without_a_network(unit):
+    status, output = in_daemon(
+        unit, "from skyseam.services.scene import find_encoder; print(find_encoder(download=False))"
+    )
+    assert status == 0 and output.startswith("/opt/skyseam/encoder"), output
 
 
 def test_it_records_in_its_sandbox(unit):
@@ -109,14 +120,13 @@ def test_systemds_watchdog_restarts_a_daemon_that_hangs(unit):
 
 
 def test_the_daemon_may_reboot_and_the_count_and_the_journal_outlast_it(unit):
-    (setting,) = re.findall(r"SKYSEAM_REBOOTS=\S+", unit.show("skyseam", "Environment"))
-    board = f"{setting} {PYTHON} -c 'from skyseam.device.assembly import local_board as board; %s'"
-    unit.as_unit("skyseam", board % "board().reboot()")
+    board = "from skyseam.device.assembly import local_board; print(local_board().%s())"
+    in_daemon(unit, board % "reboot")
     assert unit.process.wait(300) == REBOOTED
     unit.halt()
     unit.boot()
     assert_every_unit_stays_up(unit)
-    assert unit.as_unit("skyseam", board % "print(board().reboots())") == (0, "1\n")
+    assert in_daemon(unit, board % "reboots") == (0, "1\n")
     assert unit.skyseam("status")["endings"][1] == "stopped"
     assert "Watchdog timeout" in unit.run("journalctl --boot=-1 --unit=skyseam")
 
