@@ -38,6 +38,12 @@ class Expected:
             causes[part] = plan.spans(
                 self._parts, [kind for kind in SHOWN_AS if SHOWN_AS[kind] == part], after_s=SLOT_S
             )
+        # Two receivers that start in one wrong place and then jump to the right one look spoofed, until a restart.
+        jumps = [plan.spans([role], ["jump"]) for role in ROLES]
+        misplaced = (
+            run for run in plan.runs if all(each.touching(run.start_s, run.start_s + SLOT_S) for each in jumps)
+        )
+        causes["position"] |= Spans((run.start_s, run.end_s) for run in misplaced)
         causes["slots"] = plan.spans(["scheduler", "disk"], after_s=LOSS_SHOWN_S + SLOT_S)
         harmed_s = [START_UTC_S + (slot + 1) * SLOT_S for slot in plan.harms]
         harmed = Spans((at_s, at_s + SLOT_S) for at_s in (*harmed_s, *(r.start_s for r in plan.runs if r.harm_before)))

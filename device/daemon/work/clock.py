@@ -84,7 +84,7 @@ class ClockAndPlace:
         elif time.monotonic_s() - self._misplaced_since_s >= GLITCH_S:
             said = (f"{NAMES[name]} is {error_m / 1e3:.0f} km from" for name, error_m in place.errors_m().items())
             cause = f"{', and '.join(said)} {_listed(place.ruling.camp)}{_consequence(place.is_known)}"
-            remedy = "Reset the receiver that is wrong, or set site.latitude_deg and site.longitude_deg to the truth"
+            remedy = "Reset the receiver that is wrong. Or put the true place in the config's site, and restart"
             self._events.hold("position", cause, remedy)
 
     def _note(self, change: ClockChange) -> None:

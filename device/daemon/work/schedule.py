@@ -86,7 +86,8 @@ class Schedule:
         """A receiver that has just started may be wrong, so the other is given a while to say so."""
         context = self._context
         is_alone = len(context.devices.receivers) > 1 and len(context.place.ruling.camp) < 2
-        return is_alone and context.time.monotonic_s() - self._started_s < SECOND_OPINION_S
+        is_disputed = bool(context.place.ruling.dissent or context.time.ruling.dissent)
+        return (is_alone or is_disputed) and context.time.monotonic_s() - self._started_s < SECOND_OPINION_S
 
     def _count_miss(self) -> None:
         self._missed.append(self._slot)
