@@ -17,6 +17,8 @@ DARKER_PER_GAP, DARKER_IN_LEAVES, MOST_DARKER = 0.3, 0.45, 0.7
 MOST_GREENER, GREENER_PER_GAP = 0.14, 0.15
 MOST_HALFTONES, HALFTONES_IN_LEAVES = 0.2, 0.7
 HOLE_ODDS, HOLE_ODDS_IN_LEAVES = -1.0, -5.0  # the least of the scene's log odds, and how much less among leaves
+BURNT_ODDS = -3.0  # the least for a burnt-out pixel
+SEEN_SLACK = 1.4  # once the scene rules out walls, a hole may be this much darker
 STRAIGHT, LEAFY = 0.7, 0.55
 
 
@@ -48,7 +50,8 @@ def find_holes(cues: Cues, sky: Array, departure: Departure) -> Array:
     gap = -total / (cv2.blur(cells.mean(darker), (15, 15)) + 1e-3)
     leafy = leafiness(cues)
 
-    most_darker = np.minimum(DARKER_PER_GAP * (gap - LEAST_GAP) + DARKER_IN_LEAVES * leafy, MOST_DARKER)
+    slack = 1.0 if cues.odds is None else SEEN_SLACK
+    most_darker = np.minimum(DARKER_PER_GAP * (gap - LEAST_GAP) + slack * DARKER_IN_LEAVES * leafy, slack * MOST_DARKER)
     most_greener = MOST_GREENER + GREENER_PER_GAP * np.maximum(gap - 1, 0) ** 2
     alike = (brighter > cells.to_pixels(-most_darker)) & (bluer > cells.to_pixels(-most_greener))
     alike &= cues.clipped | ~departure.sky_clipped
@@ -62,7 +65,10 @@ def find_holes(cues: Cues, sky: Array, departure: Departure) -> Array:
     if not cues.has_horizon:  # the lowest open sky stands in for it
         porous[int(quantile(np.nonzero(sky)[0], 0.995) + 0.02 * len(sky)) + 1 :] = False
     reached = seeded_regions(dilate(porous | sky, 2), sky) | ((gap > WIDE_GAP) & cues.has_horizon)
-    return np.asarray(alike & cells.to_pixels(porous & reached))
+    holes = alike & cells.to_pixels(porous & reached)
+    if cues.odds is not None:  # the scene takes a bare crown for a tree, though a burnt-out sky shows through it
+        holes |= cues.clipped & departure.sky_clipped & cells.to_pixels(cues.odds > BURNT_ODDS)
+    return np.asarray(holes)
 
 
 def leafiness(cues: Cues) -> Array:

@@ -20,8 +20,8 @@ BORDER_COST = 12.0  # for each cell of a border that nothing marks
 BORDER_STEP, BORDER_SALIENCE = 0.3, 2.5  # either one halves it
 LEAST_OPEN_SHARE, CANOPY_CONTRAST = 0.02, 1.5
 LAMP_LEVEL, LAMP_EDGE, LAMP_DENSITY = 0.2, 0.15, 0.05
-SEEN, SEEN_FAVOUR = 0.7, 0.3  # evidence for each unit of the scene's log odds, and to start with
-GAP_ODDS = -4.0
+SEEN, SEEN_FAVOUR = 0.7, 0.5  # evidence for each unit of the scene's log odds, and to start with
+GAP_ODDS = -4.0  # the least for a gap in a wood
 SURE_ODDS, MOST_ODDS, LEAST_SURE_SHARE = 2.0, 7.0, 0.002  # with a smaller share that is sure, there is no sky
 
 

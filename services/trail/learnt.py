@@ -2,7 +2,7 @@
 
 import math
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -21,7 +21,7 @@ from skyseam.services.trail.result import Branch, Trail, View
 
 PATCHES = 300
 # In log odds.
-EDGE_ODDS, GAP_ODDS, MOST_EVIDENCE, MOST_COLOUR_EVIDENCE = 0.75, -1.0, 3.0, 1.0
+EDGE_ODDS, GAP_ODDS, MOST_EVIDENCE, MOST_COLOUR_EVIDENCE = 1.25, -1.0, 3.0, 1.0
 EVEN_ODDS = 2.0  # the mean over a region that is as likely a trail as not
 FEWEST_CELLS = 60
 RUT_GAP_CELLS = 21
@@ -74,7 +74,10 @@ class LearntTracker(Tracker):
         if look.appearance:
             colour = look.appearance.log_odds(cues, look.appearance.weights) / 2
             evidence += np.clip(colour, -MOST_COLOUR_EVIDENCE, MOST_COLOUR_EVIDENCE)
-        return self._trail(odds, np.clip(evidence, -MOST_EVIDENCE, MOST_EVIDENCE), frame.shape[0] / frame.shape[1])
+        trail = self._trail(odds, np.clip(evidence, -MOST_EVIDENCE, MOST_EVIDENCE), frame.shape[0] / frame.shape[1])
+        if trail.found and look.appearance:
+            return replace(trail, cells=trail.cells & ~look.appearance.islands(cues, trail.cells))
+        return trail
 
     def _keep_looking(self, image: Array, cues: Cues) -> None:
         if self._beside or self._frames_per_look > 1:
