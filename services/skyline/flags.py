@@ -16,6 +16,7 @@ FOG_STEP = 0.9  # the usual contrast of the skyline is below this in fog,
 FOG_SHADING, FOG_TINT = 0.4, 0.08  # and the sky varies by less than these in brightness and in colour
 VEILED_STEP = 0.8  # behind dew, even the nearest things have less contrast than this
 BLURRED = 0.4  # a skyline's sharpness is 1 for a step and 0.27 for a ramp
+FEWEST_COLUMNS, BLURRED_IF_ENLARGED = 360, 0.3  # a smaller ring is enlarged to this, which softens its edges
 GLOW, GLOW_WIDTH_DEG, GLOW_DEPTH_DEG = 1.0, 15.0, 5.0  # over the usual sky, in azimuth, and under the horizon
 LEAST_SHARE = 0.003
 
@@ -46,7 +47,9 @@ def image_flags(view: View, sky: Array, profile: Profile, sun_is_up: bool) -> tu
     if is_checked and view.is_developed:  # many a sound photo is as soft as dew, or as flared
         return ()
     local = ((dilate(view.uv, 3) - erode(view.uv, 3)) * erode(view.valid, 5))[::stride, ::stride]
-    is_soft = quantile(profile.sharpness[edges], 0.5) < BLURRED or quantile(local, 0.997) < VEILED_STEP
+    is_enlarged = view.wraps and sky.shape[1] <= FEWEST_COLUMNS
+    is_soft = quantile(profile.sharpness[edges], 0.5) < (BLURRED_IF_ENLARGED if is_enlarged else BLURRED)
+    is_soft |= quantile(local, 0.997) < VEILED_STEP
     return ("dew",) if is_soft or _is_in_glare(view, stride, quantile(uv[in_sky], 0.5)) else ()
 
 

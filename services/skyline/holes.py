@@ -17,7 +17,7 @@ DARKER_PER_GAP, DARKER_IN_LEAVES, MOST_DARKER = 0.3, 0.45, 0.7
 MOST_GREENER, GREENER_PER_GAP = 0.14, 0.15
 MOST_HALFTONES, HALFTONES_IN_LEAVES = 0.2, 0.7
 HOLE_ODDS, HOLE_ODDS_IN_LEAVES = -1.0, -5.0  # the least of the scene's log odds, and how much less among leaves
-BURNT_ODDS = -3.0  # the least for a burnt-out pixel
+BURNT_ODDS, BURNT_GAP = -2.0, 1.1  # the least around a burnt-out hole; haze and snow have no such dark twigs
 SEEN_SLACK = 1.4  # once the scene rules out walls, a hole may be this much darker
 STRAIGHT, LEAFY = 0.7, 0.55
 
@@ -67,7 +67,8 @@ def find_holes(cues: Cues, sky: Array, departure: Departure) -> Array:
     reached = seeded_regions(dilate(porous | sky, 2), sky) | ((gap > WIDE_GAP) & cues.has_horizon)
     holes = alike & cells.to_pixels(porous & reached)
     if cues.odds is not None:  # the scene takes a bare crown for a tree, though a burnt-out sky shows through it
-        holes |= cues.clipped & departure.sky_clipped & cells.to_pixels(cues.odds > BURNT_ODDS)
+        crown = (cues.odds > BURNT_ODDS) & (gap > BURNT_GAP)
+        holes |= cues.clipped & departure.sky_clipped & cells.to_pixels(crown)
     return np.asarray(holes)
 
 

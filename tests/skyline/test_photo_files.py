@@ -4,9 +4,12 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from sim_captures import Eye
 from sky_scenes import as_photo, hills_deg, landscape, right_share
 
 from skyseam.drivers.sim.grid import Grid
+from skyseam.drivers.sim.rig import Rig
+from skyseam.drivers.sim.world import World
 from skyseam.services.files import read_mask
 
 SPHERE = as_photo(landscape(hills_deg(), sky=0.8, grid=Grid(360, 720, 90, -90))[0])
@@ -48,3 +51,10 @@ def test_a_jpeg_that_is_read_reduced_and_turned_gets_a_mask_of_its_own_size(cli,
     Image.fromarray(np.rot90(photo[..., ::-1])).save(tmp_path / "a.jpg", exif=exif, quality=95)
     cli("skyline", tmp_path / "a.jpg", "--out", tmp_path / "out")
     assert right_share(read_mask(tmp_path / "out/a.mask.png"), truth > 0.5) > 0.995
+
+
+def test_a_tiny_dry_ring_is_not_taken_for_dew(cli, tmp_path):
+    cv2.imwrite(str(tmp_path / "ring.tif"), Eye("uv", World(), Rig(128, 96)).hdr().log)
+    assert (
+        cli.json("skyline", tmp_path / "ring.tif", "--projection", "mirror", "--out", tmp_path / "out")["flags"] == {}
+    )
