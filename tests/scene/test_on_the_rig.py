@@ -22,7 +22,8 @@ def test_the_forward_camera_steers_once_the_scene_has_answered(encoder):
     camera = SimForwardCamera(World(journey, weather="overcast"), lambda: NOON_S + 10, clock)
     worker = TrailWorker(camera, clock, View(Pinhole().hfov_deg, Pinhole().depression_deg, EYE_M, 4), encoder)
     worker.open()
-    assert (steering := worker.look()).steering_deg is None
+    steering = worker.look()
+    assert steering.steering_deg is None
     give_up_s = time.monotonic() + 60  # the scene is asked in a real thread
     while steering.steering_deg is None and time.monotonic() < give_up_s:
         steering = worker.look()
