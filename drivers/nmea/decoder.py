@@ -16,7 +16,6 @@ from skyseam.drivers.nmea.ubx import UbxReader
 
 SAME_EPOCH_S = 0.012  # one epoch's sentences may round its time to different numbers of decimals
 _BY_PRECISION = ("GGA", "GNS", "PVT", "RMC", "GLL", "VTG", "RELPOS", "ATT", "THS", "HDT")
-_checksum = pynmea2.NMEASentence.checksum
 
 
 @dataclass
@@ -63,8 +62,6 @@ class _Epoch:
                 continue
             best = best or reading
             best.day = best.day or reading.day
-            if reading is best:
-                continue
             if best.speed_mps is None:
                 best.speed_mps, best.course_deg = reading.speed_mps, reading.course_deg
             if best.heading_deg is None:
@@ -136,13 +133,16 @@ class Decoder:
             self._take_ubx(*self._ubx.read(sentence))
             return True
         body, _, checksum = sentence[1:].partition("*")
-        is_whole = int(checksum, 16) == _checksum(body) if checksum else sentence[-1] in "\r\n"
-        if not is_whole:
+        if not checksum and sentence[-1] not in "\r\n":  # torn, which pynmea2 would accept
             return False
         name = sentence[3:6]
-        if (kind := KINDS.get(name)) is None or sentence[1] == "P" or sentence[6:7] != ",":
-            return True
-        fields = body[6:].rstrip().split(",")
+        if name not in KINDS or sentence[1] == "P" or sentence[6:7] != ",":
+            # Not parsed, since pynmea2 raises on unknown types and on short proprietary sentences.
+            return not checksum or int(checksum, 16) == pynmea2.NMEASentence.checksum(body)
+        try:
+            kind, fields = KINDS[name], pynmea2.parse(sentence.rstrip()).data
+        except pynmea2.ParseError:
+            return False
         if checksum:
             self._sends_checksums = True
         elif self._sends_checksums or len(fields) < kind.fields_when_whole:

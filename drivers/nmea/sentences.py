@@ -1,6 +1,6 @@
 """The fields of each kind of sentence, as a `Reading`.
 
-pynmea2 works out a sentence's checksum and knows where its fields are. The fields are taken as text, since its typed
+pynmea2 checks and splits a sentence and knows where its fields are. The fields are taken as text, since its typed
 attributes turn a missing position into 0, 0, pass bad values through and misjudge NMEA 4.10 fixes.
 """
 
@@ -156,7 +156,7 @@ class Kind:
 
 
 class THS(pynmea2.TalkerSentence):  # type: ignore[misc]
-    """True heading and status, which pynmea2 lacks."""
+    """True heading and status, which pynmea2 lacks. Defining the class registers it."""
 
     fields = (("Heading", "heading"), ("Mode indicator", "mode"))
 
