@@ -2,21 +2,25 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
-from skyseam.base.arrays import Array, wrap_deg
+from skyseam.base.arrays import Array, column_azimuths_deg, known_median, wrap_deg
 from skyseam.device.config.load import build_config
 from skyseam.device.daemon.simulated_time import boot, running
 from skyseam.device.simulation import Simulation
 from skyseam.drivers.sim.grid import Grid
+from skyseam.drivers.sim.rig import Rig
 from skyseam.drivers.sim.time import run_fast
+from skyseam.drivers.sim.world import TRUTH_STEP_DEG, World
 from skyseam.services.bearing import Bearings, alignment_figure, folder_tracks
 from skyseam.services.bearing.align import align
-from skyseam.services.files import save_figure, write_image
+from skyseam.services.files import save_figure, write_image, write_table
 from skyseam.services.recording import DataFolder
 from skyseam.services.skyline import CONFIDENT, Skyline, draw_skyline
 
@@ -26,38 +30,64 @@ FLIGHT_S = 1250.0
 STEP_S = 60.0
 AIRBORNE_MPS = 30.0
 STATION = ("sim.size=[728, 544]", "sim.fix_interval_s=60", "gps.outside.silence_s=150", "gps.inside.silence_s=150")
+COLUMNS = 720  # as the station's skylines have
+LEVEL_TRUTH = Grid(600, 2160, top_deg=62, bottom_deg=-38)  # all that the mirror sees at any tilt
 
 Progress = Callable[[Iterable[int], str], Iterable[int]]
 
 
-def station_day(out: Path, hours: float, progress: Progress) -> dict[str, Any]:
-    """Records out/station, and draws a capture of the late morning beside its true mask."""
-    world = _record(out / "station", STATION, NOON_UTC_S - 1800 * hours - 200, 3600 * hours, progress).world
+def station_days(out: Path, hours: float, settings: Iterable[str], progress: Progress) -> dict[str, Any]:
+    """Records out/station from before its first noon, and draws a capture of the late morning beside its true mask.
+
+    Nothing is calibrated yet, so the figures and true-sky.png are in the rig's own frame. true-horizon.csv is level
+    and from true north.
+    """
+    start_utc_s = NOON_UTC_S - 1800 * min(hours, 24) - 200
+    simulation = _record(out / "station", (*STATION, *settings), start_utc_s, 3600 * hours, progress)
+    azimuth_deg, elevation_deg = column_azimuths_deg(COLUMNS), simulation.world.skyline_deg(COLUMNS)
+    write_table(out / "true-horizon.csv", {"azimuth_deg": azimuth_deg, "elevation_deg": elevation_deg})
     with DataFolder(out / "station") as folder:
         skylines = folder.skylines()
         sure = np.flatnonzero(~skylines.flagged)
+        counts = {
+            "skylines": len(skylines.utc_s),
+            "flagged": len(skylines.utc_s) - len(sure),
+            "slots_skipped": sum(stretch.slots for stretch in folder.completeness()) - len(folder.captures()),
+        }
+        if not len(sure):
+            return counts
         row = sure[np.abs(skylines.utc_s[sure] - MORNING_UTC_S).argmin()]
         capture = folder.capture(int(skylines.capture[row]))
         panorama, mask = folder.panorama(capture), folder.mask(capture)
         skyline = Skyline(mask, skylines.elevation_deg[row], skylines.confidence[row], skylines.at_least[row])
         write_image(out / "skyline.png", draw_skyline(panorama, skyline))
-        true_sky = world.sky_mask(Grid(*mask.shape))
+        true_sky, true_skyline_deg = _truth_as_seen(simulation.world, simulation.rig, Grid(*mask.shape))
         write_image(out / "true-sky.png", true_sky.astype(np.uint8) * 255)
         captures = [folder.capture(int(number)) for number in skylines.capture[sure]]
         right = [(folder.mask(each) == true_sky)[panorama.valid].mean() for each in captures]
-        skipped = sum(stretch.slots for stretch in folder.completeness()) - len(folder.captures())
-    error_deg = (skylines.elevation_deg - world.skyline_deg(len(skylines.azimuth_deg)))[sure]
+    error_deg = (skylines.elevation_deg - true_skyline_deg)[sure]
     confident = skylines.confidence[sure] >= CONFIDENT
-    return {
-        "skylines": len(skylines.utc_s),
-        "flagged": len(skylines.utc_s) - len(sure),
-        "slots_skipped": skipped,
+    return counts | {
         "pixels_right_percent": 100 * np.mean(right),
-        "skyline_median_error_deg": np.nanmedian(np.abs(error_deg)),
+        "skyline_median_error_deg": known_median(np.abs(error_deg)),
         "confident_columns_percent": 100 * confident.mean(),
-        "confident_rms_error_deg": _rms(error_deg[confident]),
+        "confident_rms_error_deg": _rms(error_deg[confident]) if confident.any() else None,
         "picture": out / "skyline.png",
     }
+
+
+def _truth_as_seen(world: World, rig: Rig, grid: Grid) -> tuple[Array, Array]:
+    """The sky mask and the skyline of a rig that takes itself to be level, with north up in its image."""
+    if not (rig.north_deg or rig.tilt_deg):
+        return world.sky_mask(grid), world.skyline_deg(grid.columns)
+    level = world.sky_fraction(LEVEL_TRUTH)
+
+    def is_sky(seen: Grid) -> Array:
+        directions_deg = rig.true_direction_deg(*np.meshgrid(seen.azimuths_deg, seen.elevations_deg))
+        return cv2.remap(level, *LEVEL_TRUTH.locate(*directions_deg), cv2.INTER_LINEAR, None, cv2.BORDER_WRAP) > 0.5
+
+    tall = replace(grid, rows=round(grid.rows * grid.row_deg / TRUTH_STEP_DEG))
+    return is_sky(grid), tall.top_deg - is_sky(tall).argmin(axis=0) * tall.row_deg
 
 
 def short_flight(out: Path, progress: Progress) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, NEW_FILE, NEW_FOLDER, Summary, command, progress
 from skyseam.device.commands.encoder import encoder_option
+from skyseam.device.commands.flags import given_flags
 from skyseam.device.commands.options import (
     edition_option,
     north_option,
@@ -126,18 +126,18 @@ def horizon(
     """
     delivery = horizons.Delivery(out, picture, clamp, panel)
     if len(sources) == 1 and (is_data_folder(sources[0]) or (sources[0] / "captures").is_dir()):
-        _refuse(_given_flags(but=(*FOR_STATIONS, *FOR_EITHER)), "is for photos, not a data folder")
+        _refuse(given_flags(but=(*FOR_STATIONS, *FOR_EITHER)), "is for photos, not a data folder")
         return _of_station(sources[0], edition, (start, end), north_deg, choices["site"], choices["hints"], delivery)
-    _refuse(_given_flags(FOR_STATIONS), "is for a data folder, not photos")
-    _refuse(_given_flags(NORTH_FLAGS)[1:], "is a second way to find north. Give one")
-    lens_flags = _given_flags(("circle", "name", "fov_deg", "mirrored"))
+    _refuse(given_flags(FOR_STATIONS), "is for a data folder, not photos")
+    _refuse(given_flags(NORTH_FLAGS)[1:], "is a second way to find north. Give one")
+    lens_flags = given_flags(("circle", "name", "fov_deg", "mirrored"))
     if choices["projection"] == "panorama" or choices["elevations_deg"]:
         _refuse(lens_flags + ["--projection fisheye"] * (choices["projection"] == "fisheye"), "is not for a panorama")
     if (elevations_deg := choices["elevations_deg"]) and elevations_deg[0] >= elevations_deg[1]:
         raise click.UsageError("--elevations takes the bottom and then the top")
     if north_deg is not None:
         choices["heading_deg"] = -north_deg
-    return _of_photos(list_images(path.absolute() for path in sources), delivery, **choices)
+    return _of_photos(list_images(sources), delivery, **choices)
 
 
 def _of_station(
@@ -168,15 +168,15 @@ def _of_photos(
     if len(paths) > MOST_PHOTOS:
         raise InputError(f"{len(paths)} photos are over the limit of {MOST_PHOTOS}. Split the folder")
     if not is_one:
-        _refuse(_given_flags(FOR_ONE_PHOTO) + ["--mask FILE"] * bool(mask and mask.is_file()), "is for one photo")
+        _refuse(given_flags(FOR_ONE_PHOTO) + ["--mask FILE"] * bool(mask and mask.is_file()), "is for one photo")
     refuse_same_stems(paths)
-    masks = out and (out if is_one else out / "masks").absolute()
+    masks = out and (out if is_one else out / "masks")
     if out and masks:
         outputs = [out / "horizon.png", *(masks / f"{path.stem}.mask.png" for path in paths)]
         refuse_to_overwrite(outputs, paths)
     if is_one and (out or delivery.picture):
         threading.Thread(target=new_figure).start()  # matplotlib is imported while the photo is worked on
-    job = horizons.PhotoJob(horizons.PhotoChoices(mask=mask and mask.absolute(), **choices), Default(), masks)
+    job = horizons.PhotoJob(horizons.PhotoChoices(mask=mask, **choices), Default(), masks)
     found_anew = [path for path in paths if not job.corrected_mask(path)]
     if mask and len(found_anew) == len(paths):
         raise InputError(f"{mask}: no mask here is named after a photo, as {paths[0].stem}.mask.png")
@@ -207,23 +207,12 @@ def _of_spots(
         ["Each spot's notes are in spots.csv." if delivery.out else "Give --out for each spot's notes."],
     )
     notes += ["--picture was not written: each spot has its own in --out."] * bool(delivery.picture)
-    job = functools.partial(horizons.deliver_spot, replace(delivery, out=out and out.absolute(), picture=None))
+    job = functools.partial(horizons.deliver_spot, replace(delivery, picture=None))
     outcomes = list(progress(run_batch(job, spots, workers), "spots", len(spots)))
     rows = [outcome.result for outcome in outcomes if outcome.result]
     failed += [outcome.error for outcome in outcomes if outcome.error]
     shown = [{name: row[name] for name in SHOWN_COLUMNS if name in row} for row in rows]
     return {"spots": shown, "wrote": horizons.write_spots(rows, out) if out and rows else [], "notes": notes}
-
-
-def _given_flags(among: Sequence[str] | None = None, but: Sequence[str] = ()) -> list[str]:
-    context = click.get_current_context()
-    return [
-        parameter.opts[0]
-        for parameter in context.command.params
-        if context.get_parameter_source(name := parameter.name or "") is ParameterSource.COMMANDLINE
-        and (among is None or name in among)
-        and name not in but
-    ]
 
 
 def _refuse(flags: Sequence[str], why: str) -> None:

@@ -38,15 +38,23 @@ date_order_option = click.option(
 
 
 def worker_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
-    """Passes `workers`."""
+    """Passes `workers`. A cluster's have working folders of their own, so its paths are made absolute."""
 
     @click.option("--jobs", type=click.IntRange(1, 256), default=1, help="Processes on this machine.")
     @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers see the same paths.")
     @functools.wraps(function)
     def gather(jobs: int, scheduler: str | None, **arguments: Any) -> Summary:
+        if scheduler:
+            arguments = {name: _absolute(value) for name, value in arguments.items()}
         return function(workers=Workers(jobs, scheduler), **arguments)
 
     return gather
+
+
+def _absolute(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(_absolute, value))
+    return value.absolute() if isinstance(value, Path) else value
 
 
 def time_zone(name: str | tzinfo) -> tzinfo:

@@ -66,7 +66,6 @@ def trail(
     source = open_frames(frames)
     overlay = overlay or ("video" if isinstance(source, Video) else "pictures")
     weights, notes = encoder_if_any(encoder) if method == "default" else (None, [])
-    out = out.resolve() if workers.scheduler else out
     settings = Settings(out, method, view, seed, stills, overlay, truth, weights)
     summary = track_frames(source, settings, workers, lambda outcomes: progress(outcomes, "frames", source.count))
     return summary | {"notes": summary["notes"] + notes}

@@ -89,6 +89,10 @@ class Rig:
         """The azimuth and elevation that each pixel of a sensor sees; beyond the mirror, those at its edge."""
         angle_deg, radius_px = self._polar(band)
         above_deg = self._above_deg(np.clip(radius_px, self.inner_radius_px - 1, self.outer_radius_px + 1))
+        return self.true_direction_deg(angle_deg, above_deg)
+
+    def true_direction_deg(self, angle_deg: Array, above_deg: Array) -> tuple[Array, Array]:
+        """The azimuth and elevation that lie at an image angle, and that far above the mirror's own horizon."""
         around_deg = (angle_deg - self.north_deg) * (1 if self.clockwise else -1)
         if not self.tilt_deg:
             return around_deg % 360, above_deg

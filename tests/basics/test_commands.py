@@ -16,6 +16,9 @@ import numpy as np
 import pytest
 
 from skyseam.device.cli import skyseam
+from skyseam.device.commands.options import worker_options
+from skyseam.device.demo import station_days
+from skyseam.services.recording import DataFolder
 
 ROOT = Path(__file__).parents[2]
 
@@ -168,6 +171,23 @@ def test_the_demo_is_near_the_truth_and_replaces_only_its_own_folder(tmp_path, c
     assert station["pixels_right_percent"] > 99
     assert flight["aligned_course_rms_error_deg"] < flight["live_course_rms_error_deg"] < 0.3
     assert all(Path(part[name]).stat().st_size > 10_000 for part in (station, flight) for name in ("picture", "report"))
+
+
+def test_a_turned_and_tilted_demo_is_judged_in_its_own_frame_beside_a_level_truth(tmp_path, cli):
+    assert "not both" in cli.error("demo", "--out", tmp_path, "--days", 2, "--hours", 1, status=2)
+    rig = ["sim.weather=overcast", "sim.north_deg=90", "sim.tilt_deg=3", "sim.tilt_azimuth_deg=0"]
+    station = station_days(tmp_path, 0.1, rig, lambda steps, unit: steps)
+    assert station["pixels_right_percent"] > 98 and station["skyline_median_error_deg"] < 0.3
+    with DataFolder(tmp_path / "station") as folder:
+        seen_deg = np.roll(folder.skylines().elevation_deg[0], -180)
+    azimuth_deg, true_deg = np.loadtxt(tmp_path / "true-horizon.csv", delimiter=",", skiprows=1).T
+    # A rig that leans to the north sees the north too high.
+    assert np.nanmedian(abs(seen_deg - true_deg - 3 * np.cos(np.radians(azimuth_deg)))) < 0.6
+
+
+def test_a_clusters_workers_get_absolute_paths():
+    seen = worker_options(lambda **arguments: arguments)(1, "tcp://cluster", out=Path("a"), views=(Path("b"),), seed=1)
+    assert (seen["out"], seen["views"], seen["seed"]) == (Path.cwd() / "a", (Path.cwd() / "b",), 1)
 
 
 def test_a_name_that_the_locale_cannot_spell_gets_a_message(tmp_path):

@@ -25,6 +25,10 @@ from skyseam.services.optics import Calibration
 
 Command = Callable[..., Summary]
 LOCAL_FILE = Path("calibration.npz")
+NORTH_NOTE = (
+    "north_deg is the true azimuth of up in the image, and is not the value for --north-deg. "
+    "For captures already stored, run 'skyseam reprocess' with this --calibration."
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,8 @@ class Session:
         save_figure(step.picture, picture := self.picture_path(name))
         step.calibration.save(self.path)
         marks = {"simulated": True} if self.simulated else {}
-        return {**step.findings, **marks, "id": step.calibration.id, "wrote": [self.path, picture]}
+        notes = {"notes": [NORTH_NOTE]} if "north_deg" in step.findings else {}
+        return {**step.findings, **marks, "id": step.calibration.id, "wrote": [self.path, picture], **notes}
 
     @contextmanager
     def sources(self, bands: Sequence[str] = BANDS) -> Iterator[Sources]:

@@ -108,14 +108,12 @@ def describe_frames(
     weights, absence = encoder_if_any(encoder)
     if notes is not None:
         notes += absence
-    # A cluster's workers have working folders of their own, so every path is absolute.
-    folder = overlays.absolute() if overlays else None
     outcomes = run_resumable(
-        partial(describe_frame, overlays=folder, encoder=weights),
-        (path.absolute() for path in paths),
+        partial(describe_frame, overlays=overlays, encoder=weights),
+        paths,
         workers,
         out.with_name(f".{out.name}.journal"),
         f"glare frames, checked {weights is not None}",
-        partial(overlay_path, folder) if folder else None,
+        partial(overlay_path, overlays) if overlays else None,
     )
     yield from progress(outcomes, "images", len(paths))
