@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
@@ -86,9 +86,10 @@ def listed_shots(listing: Path, site: tuple[float, float], hints: TimeHints, sen
     for row, (name, utc_s) in enumerate(zip(table.text("file"), table.times("time", hints), strict=True)):
         if not np.isfinite(utc_s):
             raise table.error(row, "time", "is missing")
-        if not (name and (listing.parent / name).exists()):
+        path = listing.parent / PureWindowsPath(name).as_posix()
+        if not (name and path.exists()):
             raise table.error(row, "file", "does not exist")
-        shots.append(Shot(utc_s, *site, partial(_load, listing.parent / name, sensor)))
+        shots.append(Shot(utc_s, *site, partial(_load, path, sensor)))
     return shots
 
 

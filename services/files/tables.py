@@ -24,6 +24,8 @@ HEADER_WITHIN_LINES = 50
 ROWS_AT_ONCE = 500  # few enough that the garbage collector never walks through them twice
 CELLS_SAMPLED = 200
 _LINE_END = re.compile(r"\r\n?|\n")
+# A spreadsheet's errors, and its ##### for a narrow column, are cells, though they begin as a comment does.
+_NO_COMMENT = re.compile(r"#(?:N/A|NV|[A-Z/0]{3,10}[!?]|#{3,})")
 _HEMISPHERES = {"lat": "NS", "lon": "EW"}
 _SPACES_AND_SEPARATORS = " \t\r\n,;|"
 
@@ -183,12 +185,16 @@ def _data_rows(path: Path, rows: list[list[str]], line: int, headings: list[str]
         breaks = len(_LINE_END.findall(text))
         if breaks > 1 and row[-1].endswith("\n"):
             raise InputError(f"{path}, line {line}: a quotation mark opens here and never closes")
-        if text.strip() and not row[0].startswith("#") and row != headings:
+        if text.strip() and not _is_comment(row) and row != headings:
             if "".join(row[width:]).strip():
                 reason = f"{len(row)} cells under {width} headings. Is a comma also the decimal mark?"
                 raise InputError(f"{path}, line {line}: {reason}")
             yield line, row + [""] * (width - len(row))
         line += 1 + breaks
+
+
+def _is_comment(row: list[str]) -> bool:
+    return row[0].startswith("#") and not (_NO_COMMENT.fullmatch(row[0].strip()) and "".join(row[1:]).strip())
 
 
 class _Naming:

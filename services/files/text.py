@@ -1,5 +1,6 @@
-"""Text files as people save them: UTF-8, UTF-16, or the Western code page of Windows."""
+"""Text as people save it: UTF-8, UTF-16, or the Western code page of Windows."""
 
+import unicodedata
 from pathlib import Path
 from typing import TextIO
 
@@ -16,3 +17,8 @@ def encoding_of(data: bytes) -> str:
 def open_text(path: Path) -> TextIO:
     """Line ends are left as they are, which the csv module needs."""
     return path.open(encoding=encoding_of(path.read_bytes()), errors="replace", newline="")
+
+
+def folded(name: str) -> str:
+    """For matching names in any letter case. macOS stores an accent apart from its letter, and a keyboard does not."""
+    return unicodedata.normalize("NFC", name).casefold()

@@ -11,7 +11,7 @@ from skyseam.base.arrays import Array
 from skyseam.base.devices import ROLES
 from skyseam.base.errors import InputError
 from skyseam.services.bearing import MAX_GAP_S, Alignment
-from skyseam.services.files import Table, TimeHints, read_table
+from skyseam.services.files import Table, TimeHints, folded, read_table
 from skyseam.services.glare.era5 import missing_variables, sample_era5
 from skyseam.services.glare.examples import read_labels
 from skyseam.services.glare.features import off_camera_deg
@@ -48,9 +48,9 @@ def _rows_of(images: Sequence[Path], table: Table) -> Array:
     """Each image's row, or -1. The file may be written with its folder, in any letter case, or with no suffix."""
     rows: dict[str, int] = {}
     for row, cell in enumerate(table.text("file")):
-        if cell and rows.setdefault(PureWindowsPath(cell).name.casefold(), row) != row:
+        if cell and rows.setdefault(folded(PureWindowsPath(cell).name), row) != row:
             raise table.error(row, "file", "is listed twice")
-    found = np.array([rows.get(image.name.casefold(), rows.get(image.stem.casefold(), -1)) for image in images])
+    found = np.array([rows.get(folded(image.name), rows.get(folded(image.stem), -1)) for image in images])
     if (found < 0).all():
         raise InputError(f"{table.path} names none of the images, such as {images[0].name}")
     return found

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skyseam.base.arrays import Array
-from skyseam.services.files import read_table
+from skyseam.services.files import folded, read_table
 from skyseam.services.places.matching import Matches
 
 
@@ -28,7 +28,7 @@ class Truth:
 
         def number(row: int, column: str) -> int:
             name = table.text(column)[row]
-            for spelling in (name, name.casefold(), PurePath(name.replace("\\", "/")).name.casefold()):
+            for spelling in (name, folded(name), folded(PurePath(name.replace("\\", "/")).name)):
                 if spelling in numbers[column]:
                     return numbers[column][spelling]
             raise table.error(row, column, "is not the name of any of those images")
@@ -55,7 +55,7 @@ class Truth:
 
 def _numbered(names: list[str]) -> dict[str, int]:
     exact = {name: number for number, name in enumerate(names)}
-    return {name.casefold(): number for name, number in exact.items()} | exact
+    return {folded(name): number for name, number in exact.items()} | exact
 
 
 def precision_recall(matches: Matches, truth: Truth) -> tuple[Array, Array, Array]:

@@ -14,6 +14,7 @@ from skyseam.services.skyline import Default, Skyline, decode, find_skyline, red
 
 _MOST_PIXELS = 600_000
 _TALL_DEG = 100
+_WIDEST_GAP_DEG = 60  # between a table's points. A line across more would be a landmark that nobody saw
 
 
 def describe_frame_file(source: Path | SourceFrame) -> Description:
@@ -65,4 +66,7 @@ def read_skyline(path: Path) -> Array:
         raise table.error(int((abs(elevation_deg) > 90).argmax()), "elevation_deg", "is not within -90 to 90")
     if len(np.unique(azimuth_deg)) <= len(table) / 2:
         raise InputError(f"{path}: its azimuths repeat, so it holds several skylines. Give one skyline a file")
-    return np.interp(column_azimuths_deg(COLUMNS), azimuth_deg, elevation_deg, period=360)
+    columns_deg, given_deg = column_azimuths_deg(COLUMNS), np.sort(azimuth_deg % 360)
+    gaps_deg = np.diff(given_deg, append=given_deg[0] + 360)[np.searchsorted(given_deg, columns_deg) - 1]
+    between_deg = np.interp(columns_deg, azimuth_deg, elevation_deg, period=360)
+    return np.where(gaps_deg > _WIDEST_GAP_DEG, np.nan, between_deg)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
 from skyseam.base.errors import InputError
-from skyseam.services.files import is_data_folder, is_image, read_image
+from skyseam.services.files import folded, is_data_folder, is_image, read_image
 from skyseam.services.recording import DataFolder
 from skyseam.services.store import StoredCapture
 
@@ -116,7 +116,7 @@ def hour_of(when: datetime) -> float:
 
 def name_key(name: str) -> str:
     """Names match whatever their case, and capture 7 is also 0007."""
-    return name.lstrip("0") or "0" if name.isdecimal() else name.casefold()
+    return name.lstrip("0") or "0" if name.isdecimal() else folded(name)
 
 
 def _child(folder: Path, name: str) -> Path | None:

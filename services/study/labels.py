@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from skyseam.base.errors import InputError
-from skyseam.services.files import Table, TimeHints, read_table
+from skyseam.services.files import Table, TimeHints, folded, read_table
 from skyseam.services.study.items import Item, hour_of, name_key
 
 FILE_NAME = "labels.csv"
@@ -91,14 +91,14 @@ def _hours(table: Table, zone: tzinfo | None, day_first: bool | None) -> list[fl
 
 def with_tidy_groups(items: Sequence[Item], reserved: str) -> list[Item]:
     """Merge groups whose names differ only in case. They name files, so must differ in more than punctuation."""
-    spellings = {item.group.casefold(): item.group for item in reversed(items)}
+    spellings = {folded(item.group): item.group for item in reversed(items)}
     names = {file_stem(reserved): reserved} if len(spellings) > 1 else {}
     for group in spellings.values():
         if file_stem(group) in names:
             raise InputError(f"the group '{group}' is too like '{names[file_stem(group)]}'. Rename it")
         names[file_stem(group)] = group
-    return [replace(item, group=spellings[item.group.casefold()]) for item in items]
+    return [replace(item, group=spellings[folded(item.group)]) for item in items]
 
 
 def file_stem(group: str) -> str:
-    return re.sub(r"\W+", "-", group.casefold()).strip("-")[:60] or "group"
+    return re.sub(r"\W+", "-", folded(group)).strip("-")[:60] or "group"

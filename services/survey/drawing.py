@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from skyseam.base.arrays import Array
+from skyseam.services.files import folded
 
 if TYPE_CHECKING:
     from skyseam.services.survey.missions import Item, Mission
@@ -77,11 +78,11 @@ def with_altitudes(coordinates: Sequence[Sequence[float]], alt_m: float = np.nan
 
 
 def runs_of(route: Line, names: Sequence[str]) -> Iterator[Line]:
-    """A line for each run of points with the same name."""
+    """A line for each run of points with the same name, in any letter case."""
     start = 0
-    for name, run in groupby(names):
+    for _, run in groupby(names, folded):
         rows = slice(start, start := start + len(list(run)))
-        yield Line(route.points[rows], name, route.above, route.point_names[rows])
+        yield Line(route.points[rows], names[rows.start], route.above, route.point_names[rows])
 
 
 def _named_transects(route: Line) -> list[Line]:

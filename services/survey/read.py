@@ -14,7 +14,16 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.files import GpxFile, HeaderError, Table, check_file_size, column_name, open_text, read_table
+from skyseam.services.files import (
+    GpxFile,
+    HeaderError,
+    Table,
+    check_file_size,
+    column_name,
+    folded,
+    open_text,
+    read_table,
+)
 from skyseam.services.survey import gis, missions
 from skyseam.services.survey.drawing import Above, Drawing, Line, runs_of, with_altitudes
 from skyseam.services.tracks import ALIASES
@@ -124,7 +133,7 @@ def _altitude_m(given: Mapping[str, Any], drawing: Drawing) -> float:
 
 
 def _add_points(drawing: Drawing, route: Line, transects: list[str]) -> None:
-    if transects and all(transects) and len(set(transects)) < len(transects):
+    if transects and all(transects) and len(set(map(folded, transects))) < len(transects):
         drawing.lines += runs_of(route, transects)
     else:
         drawing.add_waypoints(route)

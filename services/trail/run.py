@@ -17,6 +17,7 @@ from skyseam.services.files import (
     Images,
     SourceFrame,
     Video,
+    folded,
     read_mask,
     refuse_same_stems,
     refuse_to_overwrite,
@@ -103,7 +104,7 @@ def track_frames(
     truths = list_truth(settings.truth) if settings.truth else {}
     outputs = (settings.out / f"{path.stem}{suffix}" for path in source.paths for suffix in (MASK, PICTURE))
     refuse_to_overwrite(outputs, source.paths)
-    tasks = (_Task(frame, truths.get(frame.stem.casefold())) for frame in source)
+    tasks = (_Task(frame, truths.get(folded(frame.stem))) for frame in source)
     film = settings.out / f"{source.stem if isinstance(source, Video) else 'trail'}{FILM}"
     totals: Counter[str] = Counter()
     failed: list[str] = []

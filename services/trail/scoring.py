@@ -9,7 +9,7 @@ import numpy as np
 
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
-from skyseam.services.files import list_images
+from skyseam.services.files import folded, list_images
 from skyseam.services.trail.grid import COLUMNS, ROWS
 from skyseam.services.trail.result import Trail
 
@@ -55,6 +55,6 @@ def list_truth(folder: Path) -> dict[str, Path]:
     """Masks by their frames' stems, in lower case. A mask is named STEM.png or STEM.mask.png."""
     masks: dict[str, Path] = {}
     for path in list_images([folder]):
-        if (first := masks.setdefault(path.stem.casefold().removesuffix(".mask"), path)) is not path:
+        if (first := masks.setdefault(folded(path.stem).removesuffix(".mask"), path)) is not path:
             raise InputError(f"{first} and {path} are both the mask of one frame. Remove one")
     return masks

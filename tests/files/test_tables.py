@@ -162,3 +162,10 @@ def test_points_that_may_group_thousands_are_refused_between_semicolons_unless_a
     with pytest.raises(InputError, match=r"line 2: a '35.000' may have a decimal point or a thousands point"):
         table("a;b\n35.000;1\n").numbers("a")
     assert [table(f"a;b\n35.000;{cell}\n").numbers("a")[0] for cell in ("1.5", "1,5")] == [35, 35_000]
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#REF!", "#NAME?", "########"])
+def test_a_spreadsheets_error_in_the_first_column_is_no_comment(table, error):
+    with pytest.raises(InputError, match=r"line 5: a .* is not a number"):
+        table(f"a,b\n########\n#1,2\n3,4\n{error},5\n").numbers("a")
+    assert table("a,b\n#N/A,5\n").numbers("b").tolist() == [5]

@@ -10,6 +10,7 @@ from PIL import Image
 from skyseam.base.arrays import wrap_deg
 from skyseam.drivers.sim.journeys import Site, survey_flight
 from skyseam.services.files.csv_out import write_table
+from skyseam.services.glare.dataset import labels_by_file
 
 pytest.importorskip("xarray")
 pytestmark = pytest.mark.filterwarnings("ignore:numpy.ndarray size changed")  # netCDF4's, on import
@@ -99,3 +100,9 @@ def test_geotags_set_the_cameras_clock_and_the_view_follows_the_nose(cli, tmp_pa
     azimuths_deg = np.array([float(row["camera_azimuth_deg"]) for row in rows.values()])
     assert np.median(np.abs(wrap_deg(azimuths_deg + 90 - flown.heading_deg[taken]))) < 2  # the course is 14 off
     assert int(rows["300.jpg"]["inside_fixes"]) in (6, 7)
+
+
+def test_a_typed_accent_finds_a_file_that_macos_named(tmp_path):
+    (tmp_path / "labels.csv").write_text("file,label\nCaf\u00e9.jpg,severe\nb.jpg,none\n", encoding="utf-8")
+    images = [tmp_path / "cafe\u0301.jpg", tmp_path / "b.jpg"]
+    assert labels_by_file(tmp_path / "labels.csv", images).tolist() == ["severe", "none"]

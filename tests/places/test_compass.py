@@ -6,6 +6,7 @@ from place_scenes import skyline
 
 from skyseam.base.arrays import column_azimuths_deg, wrap_deg
 from skyseam.services.places.compass import Rotation, resampled, rotation_between, signature
+from skyseam.services.places.views import read_skyline
 
 AZIMUTH = np.radians(column_azimuths_deg(360))
 
@@ -58,3 +59,11 @@ def test_the_signature_ignores_a_turn_but_not_a_change_of_place():
 def test_resampling_leaves_out_doubtful_and_unknown_columns():
     found = resampled(np.array([1, 3, 5, 99, np.nan, 9.0]), 3, np.array([1, 1, 1, 0, 1, 0.1]))
     assert found == pytest.approx([2, 5, np.nan], nan_ok=True)
+
+
+def test_what_a_table_leaves_out_of_the_circle_is_unknown(tmp_path):
+    rows = [f"{azimuth},{10 + azimuth / 10}" for azimuth in range(-90, 91, 10)]
+    (tmp_path / "half.csv").write_text("\n".join(["azimuth_deg,elevation_deg", *rows]))
+    azimuth_deg = wrap_deg(column_azimuths_deg(720))
+    expected_deg = np.where(abs(azimuth_deg) < 90, 10 + azimuth_deg / 10, np.nan)
+    np.testing.assert_allclose(read_skyline(tmp_path / "half.csv"), expected_deg)

@@ -204,3 +204,9 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
         file.truncate(read.MAX_BYTES + 1)
     with pytest.raises(InputError, match="over the limit"):
         read_survey(tmp_path / "huge.kml")
+
+
+def test_a_transects_name_may_change_its_letter_case(tmp_path):
+    rows = [f"{name},46.{at},-63" for at, name in enumerate(["Baie é", "baie é", "BAIE E\u0301", "baie é"])]
+    (tmp_path / "t.csv").write_text("\n".join(["transect,lat,lon", *rows]), encoding="utf-8")
+    assert [(line.name, len(line.points)) for line in read.read_drawing(tmp_path / "t.csv").lines] == [("Baie é", 4)]
