@@ -12,6 +12,7 @@ import cv2
 from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.files.images import eight_bit, list_images, read_image
+from skyseam.services.files.limits import MAX_VIDEO_PIXELS
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts", ".wmv", ".h264", ".mjpeg"}
@@ -64,6 +65,9 @@ class Video:
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # its complaints would only repeat ours
         self._capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+        width, height = (self._capture.get(side) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
+        if width * height > MAX_VIDEO_PIXELS:
+            raise InputError(f"{path}: its frames are over the limit of {MAX_VIDEO_PIXELS // 10**6} megapixels")
         if not self._capture.grab():
             raise InputError(f"{path}: not a readable video (damaged, or an MP4 that was cut short before its index)")
         count, rate = self._capture.get(cv2.CAP_PROP_FRAME_COUNT), self._capture.get(cv2.CAP_PROP_FPS)

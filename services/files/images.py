@@ -10,7 +10,7 @@ from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.services.files.atomic import write_bytes
 from skyseam.services.files.kinds import HEIF_SUFFIXES, PLAIN_SUFFIXES, RAW_SUFFIXES, is_data_folder, is_image
-from skyseam.services.files.limits import MAX_IMAGE_PIXELS, check_file_size
+from skyseam.services.files.limits import MAX_IMAGE_PIXELS, MAX_IMAGES, check_file_size
 
 MAPPED_BYTES = 100 * 2**20  # a larger file is not read whole, so that one which is no image is refused at once
 _TWIN_SUFFIXES = RAW_SUFFIXES | HEIF_SUFFIXES
@@ -26,6 +26,8 @@ def list_images(sources: Iterable[Path]) -> list[Path]:
         if not found:
             raise InputError(f"{source}: no images here (JPEG, PNG, TIFF, WebP, Radiance, HEIC, DNG or other raw)")
         paths += found
+        if len(paths) > MAX_IMAGES:
+            raise InputError(f"{source}: over the limit of {MAX_IMAGES} images at once. Split the folder")
     return paths
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 from skyseam.base.errors import InputError
 
 MAX_IMAGE_PIXELS = 200_000_000
+MAX_VIDEO_PIXELS = 80_000_000  # of a frame. An 11K sphere has 56 million
+MAX_IMAGES = 500_000  # in one call
 MAX_FILE_BYTES = 2 * 1024**3
 MAX_LINE_CHARACTERS = 65_536
 

@@ -34,3 +34,16 @@ def test_a_video_gives_named_frames_with_their_times(tmp_path):
     assert [frame.read().mean() for frame in frames] == pytest.approx([0, 100, 200], abs=3)
     with pytest.raises(InputError, match="one video at a time"):
         open_frames([video, tmp_path])
+
+
+def test_too_many_images_and_too_large_a_video_are_refused(tmp_path, monkeypatch):
+    writer = cv2.VideoWriter(str(video := tmp_path / "walk.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (64, 48))
+    writer.write(np.zeros((48, 64, 3), np.uint8))
+    writer.release()
+    for name in ("a.png", "b.png"):
+        (tmp_path / name).touch()
+    monkeypatch.setattr("skyseam.services.files.frames.MAX_VIDEO_PIXELS", 64 * 48 - 1)
+    monkeypatch.setattr("skyseam.services.files.images.MAX_IMAGES", 1)
+    for source in (video, tmp_path):
+        with pytest.raises(InputError, match="over the limit"):
+            open_frames([source])
