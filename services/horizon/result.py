@@ -101,8 +101,8 @@ class Horizon:
             f"{unknown_deg:.1f} deg of azimuth are unknown, and filled in with straight lines.": unknown_deg,
             f"Over {cut_deg:.1f} deg of azimuth the skyline leaves the view. It is taken at the view's edge, "
             "so the exports, and above that edge the sky view and the sun hours, may show too much sky.": cut_deg,
-            "Much sky shows under the outline. The figures count it, but the exports cannot: their sky-view factor "
-            f"is {outline:.2f}.": self.sky_view_factor - outline > HIDDEN_SKY and not self.why_no_exports,
+            "Much sky shows under the outline. The figures count it, but horizon.csv and the exports cannot: their "
+            f"sky-view factor is {outline:.2f}.": self.sky_view_factor - outline > HIDDEN_SKY,
         }
         return [*self._remarks(), *(note for note, applies in notes.items() if applies)]
 
