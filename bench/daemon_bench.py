@@ -79,7 +79,7 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         scratch, data = Path(name), Path(name) / "data"
         record_rig(scratch)
-        yield Row("peak memory, all three processes", peak_resident_mb(scratch), "MB", goal="under 200")
+        yield Row("peak memory, all three processes", peak_resident_mb(scratch), "MB", goal="under 150")
 
         with DataFolder(data) as folder:
             capture_mb = sum(path.stat().st_size for path in data.glob("captures/*/*")) / len(folder.captures()) / 1e6

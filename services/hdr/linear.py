@@ -68,6 +68,7 @@ class Stack:
         self._bands: list[_Band] = []
         self._shape: tuple[int, ...] = ()
         self._sum = np.zeros(0, np.uint16)
+        self._scratch = np.empty(TILE_PIXELS, np.uint16)
         self._full_sum = 0
         self._longest_s = 0.0
 
@@ -125,10 +126,10 @@ class Stack:
         self._full_sum += self._white_level
         if self._full_sum > np.iinfo(self._sum.dtype).max:
             self._sum = self._sum.astype(np.uint32)
-        pixels, scratch = reading.pixels.reshape(-1), np.empty(TILE_PIXELS, np.uint16)
+        pixels, least, most = reading.pixels.reshape(-1), np.uint16(floor), np.uint16(self._white_level)
         for tile in _tiles(pixels.size):
             total = self._sum[tile]
-            total += pixels[tile].clip(np.uint16(floor), np.uint16(self._white_level), out=scratch[: total.size])
+            total += pixels[tile].clip(least, most, out=self._scratch[: total.size])
 
     def _total(self) -> Array:
         while self._held:

@@ -1,5 +1,6 @@
 """From the ring on each sensor to one level panorama, and back."""
 
+import cv2
 import numpy as np
 
 from skyseam.base.arrays import Array, angles_deg, column_azimuths_deg, direction
@@ -105,4 +106,4 @@ class Unwrapper:
 
 def _resample(hdr: Hdr, where: tuple[Array, Array]) -> Array:
     """Interpolated in linear light. In the logarithm, every edge would move towards its brighter side."""
-    return np.asarray(np.log(sample(linear(hdr), *where)))
+    return cv2.log(sample(linear(hdr), *where))

@@ -106,7 +106,7 @@ def _noise(cell_level: Array, edge: Array, signal: float | None) -> float:
 def _against_sky(log: Array) -> Array:
     """The sky is the bright part of the upper half or, if there is little of it, of the very top."""
     sky = max(quantile(log[: len(log) // 2 : 4, ::4], 0.8), quantile(log[: int(TOP * len(log)) + 1, ::4], 0.6))
-    return np.asarray(np.log(np.exp(np.clip(log - sky, -20, CEILING)) + np.float32(np.exp(-FLOOR))))
+    return cv2.log(cv2.exp(np.clip(log - sky, -20, CEILING)) + np.float32(np.exp(-FLOOR)))
 
 
 def _slopes(image: Array) -> tuple[Array, Array]:

@@ -1,9 +1,7 @@
 """What a stored PNG says of itself: JSON in a compressed text chunk named "skyseam", whatever encoded the pixels."""
 
 import json
-import struct
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,11 +9,11 @@ from typing import Any
 import msgspec
 
 from skyseam.base.messages import Capture, SkylineCells
+from skyseam.services.store.chunks import HEADER_END, framed, sound_chunks
 from skyseam.services.store.journal import plain_number
 from skyseam.services.store.records import NewFile, Run
 
 _KEYWORD = b"skyseam\0\0"  # then deflate, the only method
-_SIGNATURE_BYTES, _HEADER_END = 8, 33
 
 
 class Description(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -28,9 +26,8 @@ class Description(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def describe_png(png: bytes, description: Description) -> bytes:
-    chunk = b"zTXt" + _KEYWORD + zlib.compress(_ascii_json(description))
-    framed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-    return b"".join((png[:_HEADER_END], framed, memoryview(png)[_HEADER_END:]))
+    chunk = framed(b"zTXt", _KEYWORD + zlib.compress(_ascii_json(description)))
+    return b"".join((png[:HEADER_END], chunk, memoryview(png)[HEADER_END:]))
 
 
 def described(file: NewFile, run: Run, capture: Capture) -> NewFile:
@@ -51,7 +48,7 @@ def described(file: NewFile, run: Run, capture: Capture) -> NewFile:
 
 def description_of(png: bytes) -> Description | None:
     """None if it has none, as in format 1, or a damaged one."""
-    for kind, data in _sound_chunks(png):
+    for kind, data in sound_chunks(png):
         if kind == b"zTXt" and data[: len(_KEYWORD)] == _KEYWORD:
             with suppress(zlib.error, msgspec.DecodeError):
                 return msgspec.json.decode(zlib.decompress(data[len(_KEYWORD) :]), type=Description)
@@ -59,18 +56,7 @@ def description_of(png: bytes) -> Description | None:
 
 
 def is_whole_png(png: bytes) -> bool:
-    return any(kind == b"IEND" for kind, _ in _sound_chunks(png))
-
-
-def _sound_chunks(png: bytes) -> Iterator[tuple[bytes, memoryview]]:
-    """Up to the first that fails its checksum."""
-    view, at = memoryview(png), _SIGNATURE_BYTES
-    while at + 12 <= len(png):
-        end = at + 8 + int.from_bytes(view[at : at + 4])
-        if zlib.crc32(view[at + 4 : end]).to_bytes(4) != view[end : end + 4]:
-            return
-        yield png[at + 4 : at + 8], view[at + 8 : end]
-        at = end + 4
+    return any(kind == b"IEND" for kind, _ in sound_chunks(png))
 
 
 def _ascii_json(description: Description) -> bytes:

@@ -1,5 +1,6 @@
 import asyncio
 import csv
+import io
 import os
 import re
 import shutil
@@ -10,11 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from recordings import play, record
 
 from skyseam.base.errors import InputError
 from skyseam.services.hdr import fuse
-from skyseam.services.store.codec import decode_log_image, encode_log_image
+from skyseam.services.store.codec import decode_log_image, encode_log_image, encode_png
 from skyseam.services.store.reader import DataFolder
 
 
@@ -42,6 +44,13 @@ def test_stored_images_are_finer_than_the_sensors_noise_at_every_level():
     assert codes.dtype == np.uint16
     assert (flagged == clipped).all()
     assert (np.sqrt(np.mean((decoded - log) ** 2, axis=1)) / log.std(axis=1)).max() < 0.5
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 2001), (300, 400)])
+def test_a_stored_png_opens_unchanged_in_another_reader(shape):
+    pixels = np.random.default_rng(0).integers(0, 2**16, shape, np.uint16)
+    Image.open(io.BytesIO(png := encode_png(pixels))).verify()
+    assert np.array_equal(Image.open(io.BytesIO(png)), pixels)
 
 
 @pytest.mark.parametrize("pattern", ["captures/*/*-uv.png", "captures/*/*-mask.png", "nmea/*", "calibrations/*"])

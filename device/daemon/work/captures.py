@@ -19,14 +19,12 @@ from skyseam.device.daemon.messages import OpenCamera, PrepareCapture, RetestCam
 from skyseam.device.daemon.work.optics import Optics
 from skyseam.device.requests import CheckCamera, TakeCapture
 from skyseam.device.state import CameraState
-from skyseam.services.files import encode_image
 from skyseam.services.hdr import LISTING
 from skyseam.services.optics import Panorama
 from skyseam.services.recording import skyline_cells
 from skyseam.services.skyline import Skyline, find_skyline, make_method
 from skyseam.services.store import (
     ORIGINAL,
-    PNG_OPTIONS,
     NewCapture,
     NewFile,
     StoredFile,
@@ -34,6 +32,7 @@ from skyseam.services.store import (
     described,
     encode_log_image,
     encode_mask,
+    encode_png,
 )
 
 SKYLINE_S = 90.0
@@ -161,6 +160,6 @@ def _image_files(stem: str, shots: dict[str, Shot]) -> Iterator[NewFile]:
         listing = "file,seconds,gain,black_level,white_level\n"
         for index, frame in enumerate(sorted(shot.raw, key=lambda each: each.exposure_s)):
             listing += f"{index:02}.png,{frame.exposure_s},{frame.gain},{frame.black_level},{shot.sensor.white_level}\n"
-            yield NewFile(f"{stem}-raw-{band}/{index:02}.png", "raw", encode_image(frame.pixels, ".png", PNG_OPTIONS))
+            yield NewFile(f"{stem}-raw-{band}/{index:02}.png", "raw", encode_png(frame.pixels))
         if shot.raw:
             yield NewFile(f"{stem}-raw-{band}/{LISTING}", "raw", listing.encode())
