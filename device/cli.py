@@ -1,5 +1,6 @@
 """The `skyseam` command. A command's module is imported only when it runs, since a Pi is slow to import."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -81,10 +82,16 @@ class Skyseam(click.Group):
 @click.version_option(package_name="skyseam")
 def skyseam() -> None:
     """UV skylines, GPS bearings, sun glare, places and trails."""
+    if not gc.isenabled():  # the command has now been imported
+        gc.freeze()
+        gc.enable()
 
 
 def main() -> None:
     # OpenCV reads these when it is imported. Its own warnings would only repeat ours.
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_IMAGE_PIXELS))
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # Modules live to the end, so looking for garbage among them, while importing and at exit, only costs time.
+    gc.disable()
+    gc.freeze()
     sys.exit(skyseam())

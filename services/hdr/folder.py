@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from skyseam.base.errors import InputError
-from skyseam.services.files import Table, list_images, read_image, read_table
+from skyseam.services.files import Table, folded, list_images, read_image, read_table
 from skyseam.services.hdr.exif import exposures_from_tags
 from skyseam.services.hdr.frames import Bracket, described
 from skyseam.services.hdr.linear import MAX_FRAMES
@@ -32,7 +32,10 @@ def read_bracket(folder: Path, outputs: Collection[Path] = (), may_be_turned: bo
     for row, name in enumerate(table.text("file")):
         path = folder / PureWindowsPath(name).as_posix()
         if not path.is_file():
-            raise table.error(row, "file", "does not exist")
+            alike = [each for each in path.parent.glob("*") if folded(each.name) == folded(path.name)]
+            if len(alike) != 1:
+                raise table.error(row, "file", "does not exist")
+            path = alike[0]
         if path in paths:
             raise table.error(row, "file", "is listed twice")
         paths.append(path)

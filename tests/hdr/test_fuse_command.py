@@ -95,6 +95,13 @@ def edit_listing(old, new):
     )
 
 
+def test_a_name_in_the_listing_may_differ_in_case_and_accents(cli, bracket, tmp_path):
+    (bracket / "03.png").rename(bracket / "cafe\u0301.png")
+    edit_listing("03.png", "CAF\u00c9.PNG")(bracket)
+    cli("fuse", bracket, "--out", tmp_path / "log.tif")
+    assert rms(read_image(tmp_path / "log.tif") - np.log(RATE)) < 0.016
+
+
 def replace_frame(image):
     return lambda folder: (folder / "03.png").write_bytes(cv2.imencode(".png", image)[1].tobytes())
 
