@@ -10,6 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
+from skyseam.base.arrays import known_median
 from skyseam.base.errors import InputError
 from skyseam.device.commands.common import (
     EXISTING,
@@ -71,6 +72,8 @@ class _Conditions:
         elif photos and self.water_level_m is None and (is_own := np.isfinite(photos.pose["height_m"])).any():
             height_m = np.where(is_own, photos.pose["height_m"], height_m)
             notes.append(f"{name}: the water is taken to be level with the take-off point. Else give --height-m.")
+        elif name and self.water_level_m is None and (usual_m := known_median(height_m)) > 0:
+            notes.append(f"{name}: the water is taken to be at sea level, {usual_m:.0f} m below. See --water-level-m.")
         views = replace(exposures.views, cloud_cover=np.nan if self.cloud is None else self.cloud)
         return Camera(name, exposures, height_m, self.predictor(views), photos.names() if photos else None)
 
@@ -230,6 +233,8 @@ def _gaps(results: Results) -> Iterator[str]:
         yield f"{dry} photos show no water, and add nothing to the area."
     if off := np.count_nonzero((photos["transect"] == "") & np.isfinite(photos["lat"])):
         yield f"{off} photos are on no transect, and add nothing to the area. See --transects and --corridor-m."
+    if unplaced := np.count_nonzero(np.isnan(results.layers["marks"].columns["lat"])):
+        yield f"{unplaced} marks have no place: their times are missing, or not within the log. Check --timezone."
     if not len(results.transects):
         yield "The track has no straight leg. Give the lines with --transects."
     if unflown := np.count_nonzero(transects["flown_km"] == 0):

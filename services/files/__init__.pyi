@@ -8,7 +8,7 @@ from .figures import encode_figure as encode_figure, new_figure as new_figure, s
 from .gpx import GpxFile as GpxFile, xml_text as xml_text
 from .images import eight_bit as eight_bit, encode_image as encode_image, list_images as list_images
 from .images import read_image as read_image, read_mask as read_mask, refuse_same_stems as refuse_same_stems
-from .images import write_image as write_image
+from .images import unread_subfolders as unread_subfolders, write_image as write_image
 from .kinds import CATALOGUE as CATALOGUE, RECORDED as RECORDED, is_data_folder as is_data_folder, is_image as is_image
 from .limits import MAX_FILE_BYTES as MAX_FILE_BYTES, MAX_IMAGE_PIXELS as MAX_IMAGE_PIXELS
 from .limits import check_file_size as check_file_size

@@ -17,7 +17,7 @@ STREAMED_ROWS_AT_ONCE = 256
 
 
 def write_table(path: Path, columns: Columns) -> int:
-    """Write named columns and return the count of rows. A numeric column named `time` holds Unix seconds."""
+    """Write named columns and return the count of rows. Numeric columns `time` and `end_time` hold Unix seconds."""
     return write_chunks(path, list(columns), [columns])
 
 
@@ -50,9 +50,9 @@ def iso_times(utc_s: Array) -> list[str]:
 
 
 def _cells(name: str, values: Array | Sequence[Any]) -> list[Any]:
-    if name == "time" and not any(isinstance(value, str) for value in values):
+    if name in ("time", "end_time") and not any(isinstance(value, str) for value in values):
         return iso_times(np.array(values, dtype=float))
-    decimals = 8 if name in ("lat", "lon") else 6
+    decimals = 8 if name in ("lat", "lon", "end_lat", "end_lon") else 6
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
         rounded = values.astype(float).round(decimals) + 0.0  # which turns -0.0 into 0.0
         return list(np.where(np.isfinite(values), rounded.astype(object), "").tolist())

@@ -23,6 +23,8 @@ def list_images(sources: Iterable[Path]) -> list[Path]:
         if is_data_folder(source):
             raise InputError(f"{source}: this is a unit's data folder. `skyseam --help` lists the commands for one")
         found = _images_in(source) if source.is_dir() else [source]
+        if not found and (below := unread_subfolders([source])):
+            raise InputError(below[0])
         if not found:
             raise InputError(f"{source}: no images here (JPEG, PNG, TIFF, WebP, Radiance, HEIC, DNG or other raw)")
         paths += found
@@ -36,6 +38,15 @@ def _images_in(folder: Path) -> list[Path]:
     images = sorted(filter(is_image, folder.iterdir()))
     plain = {path.stem for path in images if path.suffix.lower() in PLAIN_SUFFIXES}
     return [path for path in images if path.stem not in plain or path.suffix.lower() not in _TWIN_SUFFIXES]
+
+
+def unread_subfolders(sources: Iterable[Path]) -> list[str]:
+    """A sentence for each folder that has images one level down, as on a camera's card."""
+    notes = []
+    for source in filter(Path.is_dir, sources):
+        if inner := next(filter(is_image, source.glob("[!.]*/*")), None):
+            notes.append(f"{source}: images in its subfolders, such as {inner.parent.name}, are not read. Name those.")
+    return notes
 
 
 def refuse_same_stems(paths: Iterable[Path]) -> None:

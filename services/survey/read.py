@@ -199,8 +199,9 @@ def _csv(path: Path, text: str, crs: str | None) -> Drawing:
     above = above if above in ("sea", "terrain") else "home"
     if "alt_m" in table:
         drawing.note_unit(table.headings["alt_m"])
-    if "start_lat" in table:
-        ends = [np.column_stack([_places(table, f"{end}_lon", f"{end}_lat"), alt_m]) for end in ("start", "end")]
+    if "start_lat" in table or "end_lat" in table:
+        start = "start_" if "start_lat" in table else ""  # as in the transects.csv of a survey
+        ends = [np.column_stack([_places(table, f"{end}lon", f"{end}lat"), alt_m]) for end in (start, "end_")]
         rows = zip(np.stack(ends, axis=1), transects, names, strict=True)
         drawing.lines = [Line(points, transect or name, above) for points, transect, name in rows]
         return drawing

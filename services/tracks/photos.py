@@ -1,7 +1,7 @@
 """When and where photos were taken, and which way their gimbal pointed, from their tags."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +13,7 @@ from skyseam.base.arrays import Array
 from skyseam.base.errors import InputError
 from skyseam.base.units import DAY_S
 from skyseam.drivers.nmea.dates import ROLLOVER_S
-from skyseam.services.files import NO_HINTS, BadCell, TimeHints, list_images, parse_times
+from skyseam.services.files import NO_HINTS, BadCell, TimeHints, list_images, parse_times, unread_subfolders
 from skyseam.services.files.tags import PhotoTags, read_tags, sexagesimal, tag_date, tag_number, tag_text
 from skyseam.services.tracks.gimbal import camera_pose
 from skyseam.services.tracks.log import SPEED_UNITS_MPS, Choices, Log
@@ -38,9 +38,11 @@ class Photos:
     rolled_over: bool = False
 
     @classmethod
-    def read(cls, sources: Iterable[Path], hints: TimeHints = NO_HINTS) -> "Photos":
+    def read(cls, sources: Sequence[Path], hints: TimeHints = NO_HINTS) -> "Photos":
         """Files, and folders in name order."""
         paths = list_images(sources)
+        if hints.notes is not None:
+            hints.notes.extend(note for note in unread_subfolders(sources) if note not in hints.notes)
         shots, days, clocks_s, fixes, poses = [], [], [], [], []
         for tags in map(read_tags, paths):
             shots.append(tags.shutter_time())

@@ -47,3 +47,12 @@ def test_too_many_images_and_too_large_a_video_are_refused(tmp_path, monkeypatch
     for source in (video, tmp_path):
         with pytest.raises(InputError, match="over the limit"):
             open_frames([source])
+
+
+def test_photos_in_a_cards_subfolders_are_not_passed_over_in_silence(cli, tmp_path):
+    (tmp_path / "DCIM/100NIKON").mkdir(parents=True)
+    cv2.imwrite(str(tmp_path / "DCIM/100NIKON/a.png"), np.zeros((64, 64, 3), np.uint8))
+    command = ("glare", "classify", tmp_path / "DCIM", "--out", tmp_path / "seen.csv")
+    assert "100NIKON" in cli.error(*command)
+    cv2.imwrite(str(tmp_path / "DCIM/b.png"), np.zeros((64, 64, 3), np.uint8))
+    assert "100NIKON" in cli(*command).stdout

@@ -3,6 +3,7 @@ import csv
 import json
 import re
 import subprocess
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -209,3 +210,17 @@ def test_an_area_that_is_not_known_is_empty_and_not_zero(cli, flight):
     summary = cli.json("survey", flight / "log.csv", *options)
     assert summary["area_km2"] is None and re.search("65 photos have no field of view", json.dumps(summary["notes"]))
     assert rows_of(flight / "out/transects.csv")[0]["area_km2"] == ""
+
+
+def test_what_a_survey_leaves_out_is_said_and_its_transects_read_back(cli, flight):
+    (flight / "marks.csv").write_text(f"time,what\n{NOON_S + 30},seal\n{NOON_S + 7200},whale\n")
+    given = ("survey", flight / "log.csv", "--mount", "right=90,30,60,40", "--transects")
+    notes = cli.json(*given, flight / "lines.csv", "--marks", flight / "marks.csv", "--out", flight / "out")["notes"]
+    assert any(note.startswith("1 marks have no place") for note in notes)
+    assert any("sea level, 200 m below" in note for note in notes)
+    first = rows_of(flight / "out/transects.csv")[0]
+    seconds = datetime.fromisoformat(first["end_time"]) - datetime.fromisoformat(first["time"])
+    assert seconds.total_seconds() == pytest.approx(100, abs=12)
+    cli(*given, flight / "out/transects.csv", "--out", flight / "again")
+    lengths_km = [float(row["length_km"]) for row in rows_of(flight / "again/transects.csv")]
+    assert lengths_km == pytest.approx([5, 5, 5], abs=0.02)

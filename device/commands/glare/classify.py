@@ -14,7 +14,7 @@ from skyseam.device.commands.encoder import encoder_option
 from skyseam.device.commands.glare.options import model_option
 from skyseam.device.commands.options import time_options, worker_options
 from skyseam.services.batch import Outcome, Row, Workers, run_resumable
-from skyseam.services.files import TimeHints, list_images, refuse_same_stems, write_rows
+from skyseam.services.files import TimeHints, list_images, refuse_same_stems, unread_subfolders, write_rows
 from skyseam.services.glare import GRADES
 
 TAKEN = ("time", "lat", "lon")
@@ -54,7 +54,7 @@ def classify(
         )
     names_differ = len({path.name for path in paths}) == len(paths)
     counts: Counter[str] = Counter(dict.fromkeys((*GRADES, "no_water", "resumed"), 0))
-    failed, notes = [], list[str]()
+    failed, notes = [], unread_subfolders(images)
 
     def rows() -> Iterator[Row]:
         outcomes = describe_frames(paths, workers, out, overlays, encoder, notes)
