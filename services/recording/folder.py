@@ -41,9 +41,6 @@ class DataFolder(StoredFolder):
     def calibration(self, calibration_id: str) -> Calibration:
         return Calibration.load(self.calibration_file(calibration_id))
 
-    def last_calibration(self, given_id: str) -> Calibration | None:
-        return self.calibration(found) if (found := self.last_calibration_id(given_id)) else None
-
     def bearings(self) -> Bearings:
         """As the daemon worked them out live. `skyseam align` does better, with hindsight."""
         return Bearings.of(self.table("bearings"))

@@ -144,11 +144,12 @@ class StoredFolder:
             raise InputError(f"{self.path}: no calibration is stored for {path}")
         return checked_path(self.path, file)
 
-    def last_calibration_id(self, given_id: str) -> str | None:
-        """The latest that the daemon completed from the one that it was given."""
-        query = "SELECT path FROM files WHERE capture IS NULL AND kind = ? ORDER BY id DESC"
-        row = self.database.execute(query, (calibration_kind(given_id),)).fetchone()
-        return Path(row["path"]).stem if row else None
+    def found_calibration_ids(self, given_id: str) -> list[str]:
+        """Of those that the daemon completed from the one that it was given: the latest, then the stopgaps since."""
+        query = """SELECT path FROM files WHERE capture IS NULL AND kind IN (:kind, :stopgap)
+            AND id >= (SELECT ifnull(max(id), 0) FROM files WHERE capture IS NULL AND kind = :kind) ORDER BY id"""
+        kinds = {"kind": calibration_kind(given_id), "stopgap": calibration_kind(given_id, is_stopgap=True)}
+        return [Path(path).stem for (path,) in self.database.execute(query, kinds)]
 
     def nearest_calibration_id(self, capture_id: int) -> str | None:
         """That of a capture's own skyline, or else of the next skyline, or else of the one before."""

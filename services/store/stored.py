@@ -30,8 +30,9 @@ def calibration_path(calibration_id: str) -> str:
     return f"calibrations/{calibration_id}.npz"
 
 
-def calibration_kind(given_id: str) -> str:
-    return f"calibration-from-{given_id}"
+def calibration_kind(given_id: str, is_stopgap: bool = False) -> str:
+    """A stopgap is one that the daemon found while it could not read what earlier runs had."""
+    return f"calibration-{'stopgap-' if is_stopgap else ''}from-{given_id}"
 
 
 def checked_path(folder: Path, file: Mapping[str, Any]) -> Path:

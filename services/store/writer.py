@@ -4,7 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec import structs
@@ -59,10 +59,17 @@ class RunState:
     journal: Journal
     last_written_s: float | None = None  # monotonic
     is_suspect: bool = False  # the whole catalogue is to be checked first
+    deleted: list[str] = field(default_factory=list)  # images that are gone, and still in the catalogue
 
     @classmethod
     def new(cls, folder: Path, run: Run) -> "RunState":
         return cls(NmeaLogs(folder, run.token), Journal(folder, run))
+
+    def delete_from_full_disk(self, folder: Path, images: Sequence[Image]) -> None:
+        """With no writer, since the catalogue has no room to forget them first. The next write does that."""
+        for image in images:
+            (folder / image.path).unlink(missing_ok=True)
+            self.deleted.append(image.path)
 
 
 class StoreWriter:
@@ -93,6 +100,9 @@ class StoreWriter:
         with self._lock:
             self._watch.check(now.monotonic_s)
             nmea, journal = self._state.nmea, self._state.journal
+            if self._state.deleted:
+                self._forget(self._state.deleted)
+                self._state.deleted = []
             for received in [record for record in records if isinstance(record, Received)]:
                 nmea.append(received, now.utc_s)
                 records.remove(received)
@@ -111,10 +121,7 @@ class StoreWriter:
     def delete_images(self, images: Sequence[Image]) -> None:
         """The catalogue forgets a file first, so a power cut leaves none missing."""
         with self._lock:
-            with self._database as database:
-                database.executemany("UPDATE files SET deleted = 1 WHERE path = ?", [(each.path,) for each in images])
-            self._watch.note_own_write()
-            self._state.journal.add(DELETED, {"paths": [each.path for each in images]})
+            self._forget([each.path for each in images])
         for image in images:
             (self.folder / image.path).unlink(missing_ok=True)
 
@@ -128,6 +135,12 @@ class StoreWriter:
     def close(self) -> None:
         with self._lock, self._held, suppress(OSError):
             self._watch.remove_stray_log()
+
+    def _forget(self, paths: list[str]) -> None:
+        with self._database as database:
+            database.executemany("UPDATE files SET deleted = 1 WHERE path = ?", zip(paths))
+        self._watch.note_own_write()
+        self._state.journal.add(DELETED, {"paths": paths})
 
     def _try_catalogue(self, simulated_cameras: bool | None) -> str | None:
         """Begin in the catalogue that is there, or return why not."""

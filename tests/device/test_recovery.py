@@ -9,12 +9,14 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from recordings import fault, play, record, rows
+from recordings import SLOW_RECEIVERS, fault, play, record, rows
 
 from skyseam.base.errors import DeviceFault, InputError
 from skyseam.base.messages import Skip
 from skyseam.device import requests
+from skyseam.device.daemon.outputs.repairer import Repairer
 from skyseam.device.daemon.work.glare import GlareForecast
+from skyseam.device.state import MapSize
 from skyseam.drivers.disk import not_mounted
 from skyseam.drivers.nmea_out import rmc
 from skyseam.drivers.sim.camera import Lens
@@ -83,6 +85,80 @@ def test_north_is_not_lost_with_the_disk_that_holds_the_calibration(tmp_path):
     replace(found, attitude=Attitude(north_deg=90)).save(folder / "calibration.npz")
     play(folder, "2026-06-21T10:03Z", script)
     assert [row["north_known"] for row in rows(folder, "SELECT * FROM skylines")] == [0, 1, 1, 1]
+
+
+def lose_the_catalogue(folder, patch):
+    """Returns the setting for a run whose repair takes 200 s."""
+
+    async def slow(*arguments):
+        await asyncio.sleep(200)
+        return await in_process(*arguments)
+
+    in_process = Repairer._in_process
+    patch.setattr(Repairer, "_in_process", slow)
+    (folder / "catalogue.sqlite").unlink()
+    return "sim.faults=[]"
+
+
+def lose_the_disk(folder, patch):
+    return fault("disk", "unmounted", 0, 200)
+
+
+@pytest.mark.parametrize(("harm", "seconds"), [(lose_the_catalogue, 500), (lose_the_disk, 500), (lose_the_disk, 150)])
+def test_azimuths_stay_the_same_after_a_start_that_could_not_read_the_folder(tmp_path, monkeypatch, harm, seconds):
+    record(tmp_path, START, 150)
+    with monkeypatch.context() as patch:
+        record(tmp_path, "2026-06-21T12:58Z", seconds, harm(tmp_path, patch))
+    record(tmp_path, "2026-06-21T14:58Z", 150)
+    first, stopgap, *later = (row["calibration"] for row in rows(tmp_path, "SELECT * FROM skylines ORDER BY capture"))
+    assert stopgap != first and later == [first] * (2 if seconds > 420 else 1)
+
+
+def test_a_first_run_that_began_without_its_disk_still_fixes_the_azimuths(tmp_path):
+    record(tmp_path, START, 300, fault("disk", "unmounted", 0, 200))
+    record(tmp_path, "2026-06-21T12:58Z", 150)
+    first, second = rows(tmp_path, "SELECT calibration FROM skylines")
+    assert first == second
+
+
+@pytest.mark.parametrize("harm", [lose_the_catalogue, lose_the_disk])
+def test_a_route_takes_up_the_earlier_places_once_they_can_be_read(tmp_path, monkeypatch, harm):
+    async def script(daemon, simulation):
+        await asyncio.sleep(190)
+        assert "cannot be read" in daemon.events.open["map"].message
+        await asyncio.sleep(70)
+        assert "map" not in daemon.events.open
+        return daemon.bus.latest(MapSize).places
+
+    settings = "mode=route", "route.interval_s=57", "cameras.forward.driver=none", *SLOW_RECEIVERS
+    record(tmp_path, START, 60, *settings)
+    on_the_map = play(tmp_path, "2026-06-21T10:03Z", script, *settings, harm(tmp_path, monkeypatch))
+    learnt = [row["run"] for row in rows(tmp_path, "SELECT run FROM revisits WHERE record NOT NULL")]
+    assert (set(learnt), on_the_map) == ({1, 2}, len(learnt))
+
+
+@pytest.mark.parametrize("by_itself", [False, True])
+def test_images_can_be_deleted_from_a_disk_too_full_for_the_catalogue(tmp_path, monkeypatch, cli, by_itself):
+    async def script(daemon, simulation):
+        def commit(*arguments):
+            if oldest.exists():
+                raise OSError(errno.ENOSPC, "full")
+            return real_commit(*arguments)
+
+        await asyncio.sleep(200)
+        oldest, real_commit = min(tmp_path.glob("captures/*/*")), writer.StoreWriter._commit
+        monkeypatch.setattr(writer.StoreWriter, "_commit", commit)
+        daemon.devices.disk.free_bytes = lambda: 0 if oldest.exists() else 1e10
+        await asyncio.sleep(100)
+        assert list(daemon.events.open) == ["disk"]
+        assert by_itself or (await daemon.bus.ask(requests.FreeSpace(1))).images == 3
+        await asyncio.sleep(150)
+        assert not daemon.events.open
+
+    play(tmp_path, START, script, f"storage.delete_oldest_images={str(by_itself).lower()}")
+    cli("verify", tmp_path)
+    with DataFolder(tmp_path) as data:
+        assert [len(each.bands) for each in data.captures()] == [0, 2]
 
 
 def test_images_that_cannot_be_written_stay_a_problem_although_the_catalogue_works(tmp_path):

@@ -41,6 +41,7 @@ SLOW_S = 5.0
 STUCK_S = 300.0
 LAST_TRY_S = 15.0  # at a stop, leaving time to put the records elsewhere
 REFUSAL_SHOWN_S = 3600.0
+FULL_BYTES = 16e6  # with less room than this, a catalogue that cannot be written is taken to lack room
 CHECK_DISK = "Free some space, or check the disk and its cable. Recording resumes by itself"
 PASSING = (errno.ENOSPC, errno.EROFS, errno.EIO, errno.EDQUOT)
 REMEDIES = {
@@ -112,8 +113,9 @@ class Recorder:
     async def _store_images(self, images: Sequence[NewFile]) -> list[StoredFile]:
         """Beside the flushing of fixes, which must not wait for this. Raises `DeviceFault` if they cannot be kept."""
         try:
-            if self._writer is None:
-                await self.flush()
+            if self._writer is None and not await self.flush() and self._storage.delete_oldest_images:
+                with suppress(*DISK_ERRORS):  # the disk's fault is not that it is full
+                    await self._free(self._storage.reserve_mb * 1e6 + FULL_BYTES)
             if self._writer is None:
                 raise DeviceFault(self._events.open["disk"].message)
             await self._make_room(sum(len(image.data) for image in images))
@@ -262,13 +264,17 @@ class Recorder:
         self._events.clear("space")
 
     async def _free(self, wanted_bytes: float, dry_run: bool = False) -> Freed:
-        if not (writer := self._writer):
+        if not (writer := self._writer) and await self._disk.perform(self._disk.free_bytes) >= FULL_BYTES:
             raise DeviceFault("the data folder cannot be written", CHECK_DISK)
         images = await self._disk.perform(
             partial(images_to_delete, self._folder, wanted_bytes, self._storage.link_state)
         )
-        if not dry_run:
+        if writer and not dry_run:
             await self._disk.perform(partial(writer.delete_images, images))
+        elif not dry_run:
+            async with self._lock:
+                await self._disk.perform(partial(self._state.delete_from_full_disk, self._folder, images))
+            await self.flush()
         newest_utc_s = max((each.utc_s for each in images), default=None)
         not_copied = sum(not each.is_copied for each in images)
         return Freed(len(images), sum(each.size for each in images) / 1e6, newest_utc_s, not_copied)

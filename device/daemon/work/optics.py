@@ -12,7 +12,7 @@ from skyseam.device.state import CalibrationState
 from skyseam.drivers.protocols import SensorInfo
 from skyseam.services.optics import Calibration, Panorama, Unwrapper, self_calibrate
 from skyseam.services.recording import DataFolder
-from skyseam.services.store import DISK_ERRORS, NewFile, calibration_kind, calibration_path
+from skyseam.services.store import DISK_ERRORS, NewFile, calibration_kind, calibration_path, waiting_catalogues
 
 RETRY_S = 60.0  # between tries at self-calibration, which takes a Pi some seconds
 
@@ -53,7 +53,7 @@ class Optics:
         if self._unwrapper is None or self._unwrapper.calibration.id != self.calibration.id:
             self._unwrapper = await asyncio.to_thread(Unwrapper, self.calibration)
             data = await asyncio.to_thread(self.calibration.to_bytes)
-            kind = calibration_kind(self._given.id)
+            kind = calibration_kind(self._given.id, is_stopgap=not self._has_looked_back)
             self._context.bus.publish(NewFile(calibration_path(self.calibration.id), kind, data))
         return await asyncio.to_thread(self._unwrapper, uv.hdr, green.hdr if green else None)
 
@@ -80,17 +80,21 @@ class Optics:
 
     async def _look_back(self) -> None:
         """Take up what an earlier run found, so that azimuths stay the same, once the folder can be read."""
-        events = self._context.events
-        was_readable = not {"disk", "repair"} & set(events.open)
-        if earlier := await self._context.devices.disk.perform(self._found_earlier):
+        events, disk = self._context.events, self._context.devices.disk
+        was_readable = "disk" not in events.open
+        if await disk.perform(partial(waiting_catalogues, self._context.config.storage.data)):
+            return  # until its repair is done, the catalogue knows nothing of earlier runs
+        if earlier := await disk.perform(self._found_earlier):
             self.calibration = earlier
             events.clear("optics")
         self._has_looked_back = bool(earlier) or was_readable
 
     def _found_earlier(self) -> Calibration | None:
         with suppress(InputError), DataFolder(self._context.config.storage.data) as folder:
-            if (earlier := folder.last_calibration(self._given.id)) and self._fits(earlier):
-                return earlier
+            for found in folder.found_calibration_ids(self._given.id):
+                with suppress(InputError):
+                    if self._fits(earlier := folder.calibration(found)):
+                        return earlier
         return None
 
     def _fits(self, calibration: Calibration) -> bool:
