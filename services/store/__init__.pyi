@@ -2,7 +2,7 @@ from .aside import REPAIR_WANTED as REPAIR_WANTED, waiting_catalogues as waiting
 from .aside import remove_catalogue as remove_catalogue
 from .backfill import runs_without_journal as runs_without_journal, write_missing_journals as write_missing_journals
 from .catalogue import ORIGINAL as ORIGINAL, NothingStored as NothingStored, reading as reading
-from .catalogue import CatalogueDamaged as CatalogueDamaged, first_damage as first_damage, is_damage as is_damage
+from .catalogue import CatalogueDamaged as CatalogueDamaged, is_damage as is_damage
 from .codec import decode_log_image as decode_log_image, encode_png as encode_png
 from .codec import encode_log_image as encode_log_image, encode_mask as encode_mask
 from .collect import copy_folder as copy_folder, copy_for_repair as copy_for_repair, files_to_copy as files_to_copy

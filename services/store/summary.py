@@ -72,7 +72,8 @@ def _bytes_a_day(database: sqlite3.Connection, folder: Path) -> float | None:
     (recorded_s,) = database.execute("SELECT total(last_monotonic_s - monotonic_s) FROM runs").fetchone()
     if recorded_s < LEAST_RECORDING_S:
         return None
-    (logs,) = database.execute("SELECT total(size) FROM files WHERE capture IS NULL AND kind LIKE 'nmea-%'").fetchone()
+    query = "SELECT total(size) FROM files WHERE capture IS NULL AND (kind LIKE 'nmea-%' OR kind = 'journal')"
+    (logs,) = database.execute(query).fetchone()
     steady = DAY_S * (logs + max((folder / CATALOGUE).stat().st_size - EMPTY_CATALOGUE_BYTES, 0)) / recorded_s
     last_day = """SELECT total(size), count(DISTINCT capture) FROM captures JOIN files ON capture = captures.id
         WHERE utc_s BETWEEN :last - :day AND :last"""
