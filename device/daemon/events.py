@@ -1,7 +1,6 @@
 """What happened. A fault is recorded once, with a count, however often it repeats."""
 
 import logging
-import re
 from collections.abc import Callable
 from itertools import count
 
@@ -9,7 +8,7 @@ from msgspec import structs
 
 from skyseam.base.errors import DeviceFault, describe
 from skyseam.base.messages import Event
-from skyseam.base.text import printable
+from skyseam.base.text import printable, without_figures
 from skyseam.device.daemon.timekeeper import Timekeeper
 
 FOLD_WITHIN_S = 3600.0  # a fault that is back this soon is the same one
@@ -46,7 +45,7 @@ class Events:
     def hold(self, part: str, cause: str, remedy: str = "") -> None:
         """A condition that lasts: it counts once until it clears."""
         self._held_s[part], held = self._time.monotonic_s(), self.open.get(part)
-        if not held or (held.message != cause and _wording(held.message) != _wording(cause)):
+        if not held or (held.message != cause and without_figures(held.message) != without_figures(cause)):
             self.fault(part, cause, remedy)
 
     def settle(self, part: str) -> None:
@@ -104,7 +103,7 @@ class Events:
                 event.kind == "fault"
                 and event.part == part
                 and is_current
-                and _wording(event.message) == _wording(cause)
+                and without_figures(event.message) == without_figures(cause)
             ):
                 return event
         return None
@@ -119,8 +118,3 @@ class Events:
             self._recent[event.number] = event
         self._publish(event)
         return event
-
-
-def _wording(cause: str) -> str:
-    """Causes that differ only in their figures are one."""
-    return re.sub(r"[^A-Za-z]", "", cause[:300])

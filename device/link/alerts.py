@@ -24,8 +24,11 @@ class Alerter:
         self._destinations, self._incidents = alert_destinations(settings), Incidents(state.kept.incidents)
         self._due_s: dict[str, float] = {}  # the next try at each destination
         state.kept.held = {each.name: state.kept.held.get(each.name, []) for each in self._destinations}
+        self._observed_s = -math.inf
         for each in self._destinations:
             state.report(each.name, "nothing sent yet")
+        if settings.alerts.heartbeat_url:
+            state.report("heartbeat", "nothing sent yet")
 
     def observe(self, status: Status, own_problems: dict[str, tuple[str, str]], now_s: float, utc_s: float) -> None:
         problems = {each.part: (each.message, each.remedy) for each in reversed(status.problems)} | own_problems
@@ -38,6 +41,7 @@ class Alerter:
             for notice in self._incidents.update(problems, status.live is not None, now_s, utc_s):
                 self._hold(notice)
             self._summarise(status, utc_s)
+        self._observed_s = now_s
 
     def send(self, now_s: float) -> None:
         """It blocks for as long as the network does."""
@@ -53,7 +57,9 @@ class Alerter:
                 except Unreachable as failure:
                     self._due_s[destination.name] = now_s + RETRY_S
                     self._state.report(destination.name, f"FAILED: {failure}")
-        if (url := self._settings.alerts.heartbeat_url) and now_s >= self._due_s.get("heartbeat", -math.inf):
+        # A link that cannot see the unit, as when the disk hangs, must not vouch for it.
+        url = self._settings.alerts.heartbeat_url if now_s - self._observed_s < HEARTBEAT_S else None
+        if url and now_s >= self._due_s.get("heartbeat", -math.inf):
             self._due_s["heartbeat"] = now_s + HEARTBEAT_S
             try:
                 beat(self._settings, url)

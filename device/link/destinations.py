@@ -2,6 +2,7 @@
 
 import logging
 import urllib.request
+from contextlib import suppress
 from http.client import HTTPException
 
 from skyseam.base.errors import InputError, SkyseamError
@@ -27,6 +28,13 @@ class AlertDestination:
         self.name = f"alert {number} ({self._sender[0].service_name})"
 
     def send(self, notice: Notice, picture: bytes | None = None) -> None:
+        """A picture that is refused must not hold up the notice, and all those behind it."""
+        if picture:
+            with suppress(Unreachable):
+                return self._notify(notice, picture)
+        return self._notify(notice, None)
+
+    def _notify(self, notice: Notice, picture: bytes | None) -> None:
         import apprise
         from apprise.attachment.memory import AttachMemory
 

@@ -3,7 +3,6 @@
 import configparser
 import re
 import sqlite3
-import stat
 import tempfile
 import threading
 import time
@@ -14,12 +13,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from skyseam.base.errors import InputError, SkyseamError, describe
+from skyseam.device.link.private import SHORTEST_SECRET, require_private
 from skyseam.services.store import Ledger, NothingStored, Pace, Remote, Sender, Sent
 
 USERS_FILES = ("calibration.npz",)
-SHORTEST_SECRET = 4
 _NOT_SECRET = ("type", "provider", "vendor", "host", "port", "region")
-_FAILURES = (SkyseamError, OSError, sqlite3.DatabaseError)
+_FAILURES = (SkyseamError, OSError, sqlite3.DatabaseError, ValueError)  # the last, for what rclone printed
 
 
 class OffsiteSettings(Struct, frozen=True):
@@ -83,8 +82,7 @@ def check_remote(settings: OffsiteSettings) -> str | None:
 def _connected(settings: OffsiteSettings, stop: threading.Event | None = None) -> Iterator[Remote]:
     """rclone gets a private copy of its config, since it writes what it learns of a server back to it."""
     path, config = settings.rclone_config, configparser.RawConfigParser(strict=False)
-    if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
-        raise InputError(f"{path} holds passwords, and other users can open it. Run: chmod 600 {path}")
+    require_private(path)
     try:
         config.read_string(text := path.read_text(encoding="utf-8-sig"))
     except (configparser.Error, UnicodeDecodeError):  # whose own words quote the line

@@ -1,4 +1,4 @@
-"""The link's threads. Each destination has its own, so that a slow one holds up no other."""
+"""The link's threads. Alerts, MQTT and the copy each have their own, so that a slow one holds up no other."""
 
 import logging
 import signal
@@ -18,7 +18,7 @@ from skyseam.device.link.offsite import copy_offsite
 from skyseam.device.link.settings import Settings
 from skyseam.device.link.state import LinkState
 from skyseam.device.requests import GetPanorama
-from skyseam.device.status import gather_status
+from skyseam.device.status import Status, gather_status, problem
 from skyseam.drivers.protocols import Clock
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 LOOK_EVERY_S, SEND_EVERY_S, RECONNECT_S = 15.0, 2.0, 2.0
 COPY_EVERY_S = 300.0
 PICTURE_EVERY_S = 60.0  # at most
+COPY_IS_BEHIND = "the off-site copy is over a day behind"
 
 log = logging.getLogger("skyseam")
 
@@ -40,6 +41,7 @@ class Link:
         self._pictured = 0, -PICTURE_EVERY_S  # the count of captures at the last picture, and its monotonic time
         self._started_utc_s, self.stopping = clock.system_utc_s(), threading.Event()
         self._offsite, self._copy_problem = settings.copy.offsite(state.folder), dict[str, tuple[str, str]]()
+        self._copying_since_s: float | None = None  # monotonic
         if self._offsite:
             state.report("copy", "starting")
         self._broker: Broker | None = None
@@ -58,7 +60,9 @@ class Link:
     def look(self) -> None:
         now_s, utc_s = self._clock.monotonic_s(), self._clock.system_utc_s()
         if self._state.kept.destinations:
-            status = gather_status(self._folder)
+            if (since_s := self._copying_since_s) is not None and now_s - since_s > DAY_S:
+                self._copy_problem = {"copy": (COPY_IS_BEHIND, "It is too slow. Check the network, and copy.kb_s")}
+            status = self._status()
             self._alerter.observe(status, self._copy_problem, now_s, status.live.utc_s if status.live else utc_s)
             if self._broker:
                 self._broker.publish("status", status.plain())
@@ -85,7 +89,9 @@ class Link:
         """It is a problem once the copy has been behind for a day."""
         if not self._offsite:
             return
+        self._copying_since_s = self._clock.monotonic_s()
         result = copy_offsite(self._folder, self._offsite, self._clock.system_utc_s, self.stopping)
+        self._copying_since_s = None
         complete = (
             f"complete as of {iso_time(result.complete_utc_s, 'seconds')}"
             if result.complete_utc_s
@@ -94,15 +100,21 @@ class Link:
         reason = result.error or ("the day's allowance is spent" if result.allowance_spent else "")
         words = f"{complete}; {result.left_mb:.0f} MB to go: {reason}" if reason else complete
         self._state.report("copy", f"FAILED: {words}" if result.error else words)
-        is_behind = reason and self._clock.system_utc_s() - (result.complete_utc_s or self._started_utc_s) > DAY_S
-        self._copy_problem = (
-            {"copy": ("the off-site copy is over a day behind", f"It was {words}")} if is_behind else {}
-        )
+        behind_s = self._clock.system_utc_s() - (result.complete_utc_s or self._started_utc_s)
+        is_behind = behind_s > DAY_S and (reason or result.complete_utc_s)  # with neither, nothing is stored yet
+        self._copy_problem = {"copy": (COPY_IS_BEHIND, f"It was {words}")} if is_behind else {}
 
     def close(self) -> None:
         if self._broker:
             self._broker.close()
         self._state.save(self._clock.system_utc_s())
+
+    def _status(self) -> Status:
+        try:
+            return gather_status(self._folder)
+        except Exception as error:  # a damaged row can raise anything, and must not end the alerts
+            cause = f"the unit's status cannot be read: {self._settings.explain(error)}"
+            return Status(str(self._folder), False, [problem("link", cause, "Run: skyseam verify")])
 
     def _picture(self) -> bytes | None:
         with suppress(SkyseamError):  # a dead daemon has none

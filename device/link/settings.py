@@ -2,7 +2,6 @@
 
 import re
 import socket
-import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -16,9 +15,9 @@ from skyseam.base.messages import streamed
 from skyseam.base.text import printable
 from skyseam.device.config.locate import parse_toml, read_config_text
 from skyseam.device.link.offsite import OffsiteSettings
+from skyseam.device.link.private import SHORTEST_SECRET, require_private
 
 SYSTEM_SETTINGS = Path("/etc/skyseam/link.toml")
-SHORTEST_SECRET = 4
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -85,8 +84,7 @@ class Settings(Section, frozen=True):
 def load_settings(path: Path, data: Path) -> Settings:
     if path.resolve().is_relative_to(data.resolve()):
         raise InputError(f"{path} holds passwords, and would be copied with the data. Keep it outside {data}")
-    if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
-        raise InputError(f"{path} holds passwords, and other users can open it. Run: chmod 600 {path}")
+    require_private(path)
     try:
         return msgspec.convert(parse_toml(read_config_text(path), path), Settings)
     except msgspec.ValidationError as error:  # which names the key, and never its value

@@ -24,6 +24,7 @@ class Incident(Struct):
     remedy: str
     began_utc_s: float
     times: int = 1
+    told: list[str] = []  # the causes that have been announced, without their figures
 
 
 class Notice(Struct, frozen=True):

@@ -27,12 +27,12 @@ def settings_file(tmp_path):
 
 @pytest.fixture
 def desk():
-    """Takes Apprise's json:// alerts, and heartbeats. While it `is_down`, it hangs up on them."""
+    """Takes Apprise's json:// alerts, and heartbeats. It hangs up while it `is_down`, and on over `most_bytes`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if not server.is_down:
+            if not server.is_down and len(body) <= server.most_bytes:
                 server.alerts.append(json.loads(body)) if body else server.beats.append(self.path)
                 self.send_response(200)
                 self.end_headers()
@@ -43,7 +43,7 @@ def desk():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.alerts, server.beats, server.is_down = [], [], False
+        server.alerts, server.beats, server.is_down, server.most_bytes = [], [], False, 1e9
         server.address = f"127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

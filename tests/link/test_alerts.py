@@ -7,6 +7,7 @@ import logging
 import subprocess
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -18,8 +19,9 @@ from system_programs import require_programs
 from skyseam.device.console.shell import Shell
 from skyseam.device.daemon.outputs.control_socket import ControlSocket
 from skyseam.device.daemon.simulated_time import boot, running
-from skyseam.device.link import alerts
+from skyseam.device.link import alerts, run
 from skyseam.device.link.incidents import Incidents
+from skyseam.device.link.offsite import OffsiteResult
 from skyseam.device.link.run import Link
 from skyseam.device.link.settings import Copy, load_settings
 from skyseam.device.link.state import LinkState, link_lines, read_state
@@ -56,6 +58,17 @@ def test_a_moments_fault_wakes_nobody_and_a_dead_daemon_cures_nothing():
     assert len(notices({2, 3}, 60, is_whole=lambda minute: minute < 4)) == 1
 
 
+def test_a_warning_does_not_hide_the_loss_that_follows_it():
+    incidents = Incidents({})
+    causes = [f"room for {days} more days" for days in range(6, 0, -1)] + ["a moment's", *["no room"] * 3] * 2
+    told = [
+        (minute, notice.title)
+        for minute, cause in enumerate(causes)
+        for notice in incidents.update({"space": (cause, "")}, True, 60 * minute, 60 * minute)
+    ]
+    assert told == [(1, "space: room for 5 more days"), (8, "space: no room")]
+
+
 @pytest.fixture
 def settings(settings_file, desk, tmp_path):
     url, heartbeat = f"json://{desk.address}/{SECRET}", f"http://{desk.address}/ping/{SECRET}"
@@ -75,6 +88,46 @@ def test_the_disk_is_warned_of_days_ahead_and_held_alerts_are_bounded(settings, 
         alerter.send(now_s)
     titles = [each["title"] for each in desk.alerts[1:]]
     assert (len(titles), titles[0]) == (alerts.MOST_HELD, "roof: older alerts were dropped")
+
+
+def test_a_picture_that_is_refused_holds_up_no_alert(settings, desk, tmp_path):
+    desk.most_bytes = 10_000
+    alerter = alerts.Alerter(settings, LinkState(tmp_path), lambda: bytes(20_000))
+    for minute in range(2):
+        alerter.observe(Status("", True, [problem("uv", "it hung", "")]), {}, 60 * minute, START_S + DAY_S * minute)
+        alerter.observe(Status("", True, []), {}, 60 * minute, START_S + DAY_S)
+    alerter.send(60)
+    assert [each["title"] for each in desk.alerts] == ["roof: daily summary", "roof: uv: it hung"]
+
+
+def test_a_link_that_cannot_see_the_unit_says_so_or_stops_its_heartbeat(settings, desk, tmp_path, monkeypatch):
+    def damaged(folder):
+        raise ValueError("a damaged row")
+
+    monkeypatch.setattr(run, "gather_status", damaged)
+    clock = SimpleNamespace(monotonic_s=lambda: now_s, system_utc_s=lambda: START_S)
+    link = Link(tmp_path, settings, LinkState(tmp_path), clock)
+    for now_s in (0, 300, 900):
+        if now_s < 900:  # by then it hangs
+            link.look()
+        link.send()
+    (alert,) = desk.alerts
+    assert "a damaged row" in alert["title"] and len(desk.beats) == 2
+
+
+def test_a_copy_that_is_too_slow_ever_to_catch_up_is_told(settings, desk, tmp_path, monkeypatch):
+    def slow(*arguments):
+        for _ in range(26):
+            clock.now_s += HOUR_S
+            link.look()
+        return OffsiteResult(1, 1, 0, 0, START_S, False, None)
+
+    monkeypatch.setattr(run, "copy_offsite", slow)
+    clock = SimpleNamespace(now_s=0, monotonic_s=lambda: clock.now_s, system_utc_s=lambda: START_S + clock.now_s)
+    link = Link(tmp_path, msgspec.structs.replace(settings, copy=Copy("far:roof")), LinkState(tmp_path), clock)
+    link.copy()
+    link.send()
+    assert f"roof: copy: {run.COPY_IS_BEHIND}" in [each["title"] for each in desk.alerts]
 
 
 def test_a_week_with_the_network_down_for_two_days(tmp_path, settings, desk, caplog, cli, request):
