@@ -16,7 +16,7 @@ from skyseam.device.config.load import load_config, parse_value
 from skyseam.device.config.locate import parse_toml, read_config_text
 from skyseam.device.config.schema import Config
 
-PORTS = ("gps.outside.port", "gps.inside.port", "gps.output.port")
+PORTS = (("gps.outside.port", "gps.inside.port"), ("gps.output.port",))  # those that are read, and written
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,10 @@ class Settings:
         if before is not None and after is not None:
             if before.get("storage.data") != after.get("storage.data"):
                 raise InputError("storage.data cannot be changed from here. Edit the file itself")
-            for key in PORTS:
-                if after.get(key) not in (None, before.get(key)) and not _is_serial_port(str(after[key])):
-                    raise InputError(f"{key} should be a serial port, such as /dev/ttyUSB2")
+            for keys in PORTS:
+                for key in keys:
+                    if after.get(key) not in (None, *map(before.get, keys)) and not _is_serial_port(str(after[key])):
+                        raise InputError(f"{key} should be a serial port, such as /dev/ttyUSB2")
         return self._change(summary, text, partial(edit.save, self.path, text))
 
     def _change(self, summary: str, after: str, write: Callable[[], None]) -> Change:

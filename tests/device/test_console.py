@@ -265,7 +265,8 @@ def test_mounts_are_changed_added_and_removed_by_name(config, text):
     assert [each.name for each in load_config(config).mounts] == ["tail"]
 
 
-def test_the_receivers_are_swapped_with_their_speeds(config):
+def test_the_receivers_are_swapped_with_their_speeds_whatever_their_ports_are_called(config):
+    config.write_text('[gps.outside]\nport = "/dev/gps0"\n')
     change(config, "config set gps.inside.baud 115200")
     before = load_config(config).gps
     change(config, "config swap")
