@@ -16,6 +16,7 @@ from skyseam.base.errors import InputError
 from skyseam.device.config.locate import SYSTEM_DATA
 
 DEFAULT_LISTEN = "127.0.0.1:8731"
+SYSTEM_ACCESS = SYSTEM_DATA.with_name("web.json")
 LEAST_KEY_LENGTH = 22  # 128 bits
 SIOCGIFADDR = 0x8915
 
@@ -42,8 +43,8 @@ class Access(msgspec.Struct, frozen=True):
 def access_file() -> Path:
     """In the installed unit's state folder for its own user, and otherwise in the user's."""
     with suppress(OSError):
-        if SYSTEM_DATA.parent.stat().st_uid == os.getuid():
-            return SYSTEM_DATA.parent / "web.json"
+        if SYSTEM_ACCESS.parent.stat().st_uid == os.getuid():
+            return SYSTEM_ACCESS
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "skyseam/web.json"
 
 
@@ -82,7 +83,9 @@ def address_lines(access: Access | None = None, ascii: bool = False) -> list[str
     else:
         code.terminal(drawing, compact=True, border=2)
     only_here = ["It answers only on this machine. For a phone, see docs/web.md."] if access.is_loopback else []
-    return [access.url, *drawing.getvalue().splitlines(), *only_here]
+    is_another = os.path.exists(SYSTEM_ACCESS) and access_file() != SYSTEM_ACCESS  # noqa: PTH110 (pathlib's can raise)
+    not_the_units = ["This is your own key. For the installed unit's, use: sudo -u skyseam"] if is_another else []
+    return [access.url, *drawing.getvalue().splitlines(), *only_here, *not_the_units]
 
 
 def _own_address() -> str:

@@ -19,6 +19,7 @@ from recordings import record
 from served_page import served, started
 
 from skyseam.device import control
+from skyseam.device.web import access
 from skyseam.device.web.access import Access, address_lines
 from skyseam.device.web.server import MOST_REQUEST_BYTES, MOST_VIEWERS
 
@@ -184,3 +185,12 @@ def test_the_demo_restarts_its_own_daemon_and_takes_it_along_when_it_ends(tmp_pa
         demo.terminate()
         demo.communicate()
     assert demo.returncode == 0 and not control.answers(tmp_path / "demo/live/data")
+
+
+def test_another_users_key_is_not_taken_for_the_installed_units(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setattr(access, "SYSTEM_ACCESS", tmp_path / "web.json")
+    units = address_lines()
+    monkeypatch.setattr(access.os, "getuid", lambda: tmp_path.stat().st_uid + 1)
+    own = address_lines()
+    assert own[0] != units[0] and "sudo -u skyseam" in own[-1] and "sudo" not in units[-1]
