@@ -1,4 +1,4 @@
-"""Every real-data figure in the docs: `python -m training.measure DATA --out DIR`. It needs no torch."""
+"""The scene's figures on real pictures: `python -m training.measure DATA --out DIR`. It needs no torch."""
 
 from collections.abc import Iterator
 from pathlib import Path
