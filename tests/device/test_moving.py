@@ -13,6 +13,7 @@ from skyseam.base.arrays import wrap_deg
 from skyseam.device import requests
 from skyseam.device.daemon.inputs.camera_process import InlineHost
 from skyseam.device.daemon.messages import View
+from skyseam.device.daemon.work.handedness import HandednessWatch
 from skyseam.device.status import Status
 from skyseam.device.wording import status_lines
 from skyseam.drivers.nmea import Decoder
@@ -153,8 +154,24 @@ def test_a_route_is_recognised_on_the_second_lap_and_its_trail_is_followed(tmp_p
     trail = rows(tmp_path / "data", "SELECT * FROM trail WHERE steering_deg IS NOT NULL")
     assert len(trail) > 150
     assert np.median([abs(row["steering_deg"] - true_steering_deg(journey, row["utc_s"])) for row in trail]) < 3
+    assert not rows(tmp_path / "data", "SELECT * FROM events WHERE part = 'compass'")
     assert "places " in shown
     assert "trail " in shown
     with DataFolder(tmp_path / "data") as data:
         assert [bool(each.bands) for each in data.captures()[:22]] == [True, *[False] * 19, True, False]
     assert cli.json("export", "map", tmp_path / "data", "--out", tmp_path / "map.npz")["places"] > 50
+
+
+def test_a_compass_that_turns_against_the_gps_is_withheld_until_it_is_calibrated(tmp_path):
+    async def script(daemon, simulation):
+        def headings(sense, reversing_deg=0):
+            """At a place that was learnt facing 350 degrees."""
+            turns = [(350 + sense * turn, sense * turn, 350 + turn + reversing_deg) for turn in (90, 30, -40, 150, 0)]
+            return [watch.checked(compass % 360, rotation, gps % 360) for compass, rotation, gps in turns]
+
+        watch = HandednessWatch(daemon.events)
+        assert headings(1, reversing_deg=180) == [80, 20, 310, 140, 350]
+        assert headings(-1)[3:] == [None, None] and "mirror image" in daemon.events.open["compass"].message
+        assert headings(1)[3:] == [140, 350] and not daemon.events.open
+
+    play(tmp_path, START, script)

@@ -7,6 +7,7 @@ from skyseam.base.errors import DeviceFault, describe
 from skyseam.base.messages import Revisit
 from skyseam.device.daemon.context import Context
 from skyseam.device.daemon.messages import View
+from skyseam.device.daemon.work.handedness import HandednessWatch
 from skyseam.device.daemon.work.schedule import CAPTURE_S
 from skyseam.device.requests import Flush
 from skyseam.device.state import MapSize
@@ -27,6 +28,7 @@ class Places:
         self._recogniser, self._map_file = given or RouteRecogniser(), path if given else None
         self._restore_at_s = -math.inf  # infinite once the earlier places are on the map
         self._is_restoring = self._has_learnt = False
+        self._handedness = HandednessWatch(context.events)
         self._views = context.bus.inbox(View, WAITING_VIEWS)
         self._offered = self._taken = 0  # views, since their share was last judged
         context.bus.subscribe(View, self._count)
@@ -61,7 +63,8 @@ class Places:
         self._taken, share = self._taken + 1, self._recogniser.share
         found = await asyncio.to_thread(self._recogniser.observe, *seen)
         match = (found.place, found.score, found.accepted, found.rotation_deg, found.rotation_confidence)
-        revisit = Revisit(name, *match, found.heading_deg, view.heading_deg, capture.lat, capture.lon, found.record)
+        compass_deg = self._handedness.checked(found.heading_deg, found.rotation_deg, view.heading_deg)
+        revisit = Revisit(name, *match, compass_deg, view.heading_deg, capture.lat, capture.lon, found.record)
         context.publish(revisit, capture.monotonic_s)
         self._has_learnt |= found.record is not None
         context.bus.publish(MapSize(len(self._recogniser.map), self._recogniser.share))
