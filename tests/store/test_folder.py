@@ -109,7 +109,9 @@ def test_a_newer_format_is_refused_by_name(folder, cli):
 
 def test_status_gives_the_days_left_at_the_rate_so_far(folder, cli):
     status = cli.json("status", "--data", folder)
-    images_mb, logs_mb = (sum(p.stat().st_size for p in folder.glob(each)) / 1e6 for each in ("captures/*/*", "[jn]*/*"))
+    images_mb, logs_mb = (
+        sum(p.stat().st_size for p in folder.glob(each)) / 1e6 for each in ("captures/*/*", "[jn]*/*")
+    )
     assert (status["captures"], status["running"]) == (3, False)
     assert cli("status", "--data", folder).stdout.startswith("No problems.")
     assert 0 < status["mb_a_day"] - (images_mb / 3 * 200 + logs_mb * 86_400 / 800) < 12  # the catalogue's share
