@@ -58,6 +58,12 @@ class Dome:
             return float(np.average(self.levels, weights=weights) / 255)
         return float(np.average(self.levels.mean(axis=1), weights=(up * level)[:, 0]) / 255)
 
+    def wall_deg(self, columns: int) -> Array:
+        """At each azimuth, the height of a solid wall that would take as much light from a level surface."""
+        hidden = 1 - np.average(self.levels, axis=0, weights=np.sin(np.radians(2 * ELEVATIONS_DEG))) / 255
+        hidden = np.interp(column_azimuths_deg(columns), column_azimuths_deg(SHAPE[1]), hidden, period=360)
+        return np.asarray(np.degrees(np.arcsin(np.sqrt(hidden.clip(0, 1)))))
+
     def turned(self, columns: int) -> "Dome":
         return Dome(np.roll(self.levels, columns, axis=1), np.roll(self.seen, columns, axis=1), self.guesses_all_unseen)
 

@@ -67,23 +67,24 @@ def write_horizon(
 
 
 class _Exports:
-    """Solar programs get the mean of each bin, which keeps the shading. A telescope gets its highest point."""
+    """Solar programs get each bin's mean shading. A telescope gets the outline's highest point."""
 
     def __init__(self, horizon: Horizon, clamp: bool) -> None:
         self._horizon, self._clamp = horizon, clamp
 
     def files(self) -> dict[str, str]:
         whole_deg = np.arange(360.0)
-        mean_deg = self._bins(whole_deg).mean(axis=1)
+        outline_deg = self._horizon.filled_deg
+        mean_deg = self._bins(self._horizon.shading_deg, whole_deg).mean(axis=1)
         centres_deg = whole_deg + 0.5  # Stellarium can misdraw a vertex at exactly 0 or 180
         closed_deg = np.arange(361.0)
         return {
             "pvgis.txt": "".join(f"{height:z.2f}\n" for height in mean_deg),
             "pvlib.csv": "horizon_azimuth,horizon_elevation\n" + _points(whole_deg, mean_deg, ","),
             "pvsyst.csv": self._pvsyst(),
-            "nina.hrz": self._header(COMPASS) + _points(closed_deg, self._bins(closed_deg).max(axis=1)),
+            "nina.hrz": self._header(COMPASS) + _points(closed_deg, self._bins(outline_deg, closed_deg).max(axis=1)),
             "stellarium/horizon.txt": self._header(COMPASS)
-            + _points(centres_deg, self._bins(centres_deg).mean(axis=1).clip(max=STELLARIUM_TOP_DEG)),
+            + _points(centres_deg, self._bins(outline_deg, centres_deg).mean(axis=1).clip(max=STELLARIUM_TOP_DEG)),
             "stellarium/landscape.ini": LANDSCAPE.format(name=re.sub(r"[^\w .-]", "_", self._horizon.name)),
         }
 
@@ -94,10 +95,11 @@ class _Exports:
             compass_deg, convention = -own_deg, "0 is true north, 90 is west. Import as counterclockwise, north at 0"
         else:
             compass_deg, convention = own_deg + 180, "0 is true south, 90 is west. Import as clockwise, north at 180"
-        return self._header(convention) + _points(own_deg, self._bins(compass_deg, PVSYST_STEP_DEG).mean(axis=1), ";")
+        mean_deg = self._bins(self._horizon.shading_deg, compass_deg, PVSYST_STEP_DEG).mean(axis=1)
+        return self._header(convention) + _points(own_deg, mean_deg, ";")
 
-    def _bins(self, centres_deg: Array, width_deg: float = 1.0) -> Array:
-        heights_deg = self._horizon.filled_deg.clip(0 if self._clamp else -90)
+    def _bins(self, heights_deg: Array, centres_deg: Array, width_deg: float = 1.0) -> Array:
+        heights_deg = heights_deg.clip(0 if self._clamp else -90)
         within_deg = width_deg * ((np.arange(SAMPLES_IN_A_BIN) + 0.5) / SAMPLES_IN_A_BIN - 0.5)
         columns = np.floor((centres_deg[:, None] + within_deg) / 360 * len(heights_deg)).astype(int)
         return np.asarray(heights_deg[columns % len(heights_deg)])

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from skyseam.services.horizon.changes import Change
 
 MOST_FILLED_SHARE = 0.25
+SOLID_WITHIN_DEG = 1.0  # a mask is coarser than its outline
 HIDDEN_SKY = 0.05  # of sky-view factor
 
 
@@ -49,6 +50,13 @@ class Horizon:
     @property
     def filled_deg(self) -> Array:
         return filled(self.elevation_deg)
+
+    @property
+    def shading_deg(self) -> Array:
+        """For solar programs, which take all under it as solid. One twig overhead must not close a whole azimuth."""
+        outline_deg = self.filled_deg
+        wall_deg = self.dome.wall_deg(len(outline_deg)) if self.dome else outline_deg
+        return np.where(outline_deg - wall_deg > SOLID_WITHIN_DEG, wall_deg, outline_deg)
 
     @property
     def origin(self) -> str:
@@ -101,8 +109,9 @@ class Horizon:
             f"{unknown_deg:.1f} deg of azimuth are unknown, and filled in with straight lines.": unknown_deg,
             f"Over {cut_deg:.1f} deg of azimuth the skyline leaves the view. It is taken at the view's edge, "
             "so the exports, and above that edge the sky view and the sun hours, may show too much sky.": cut_deg,
-            "Much sky shows under the outline. The figures count it, but horizon.csv and the exports cannot: their "
-            f"sky-view factor is {outline:.2f}.": self.sky_view_factor - outline > HIDDEN_SKY,
+            "Much sky shows under the outline. The figures count it, and solar programs get a lower horizon that "
+            "hides as much light. horizon.csv and the astronomy programs' files hold the outline, whose sky-view "
+            f"factor is {outline:.2f}.": self.sky_view_factor - outline > HIDDEN_SKY,
         }
         return [*self._remarks(), *(note for note, applies in notes.items() if applies)]
 

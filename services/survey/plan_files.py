@@ -103,7 +103,8 @@ def write_plans(paths: Sequence[Path], programme: Programme, source: Path) -> tu
         routes = _texts(path.suffix.lower(), programme)
         numbered = [path.with_stem(f"{path.stem}-{number:02}") for number in range(1, len(routes) + 2)]
         texts |= {path: routes[0]} if len(routes) == 1 else dict(zip(numbered, routes, strict=False))
-        if len(routes) > 1 and (stale := [each.name for each in (path, numbered[-1]) if each.exists()]):
+        rivals = (path, numbered[-1]) if len(routes) > 1 else numbered[: len(routes)]
+        if stale := [each.name for each in rivals if each.exists()]:
             notes.append(f"{' and '.join(stale)} is left from an earlier plan, and is no part of this one.")
         if path.suffix.lower() in (".plan", ".waypoints"):
             lacks = "" if programme.scheduler.survey.drawing.mission else " It has no take-off, trigger or landing."

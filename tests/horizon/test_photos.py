@@ -130,6 +130,18 @@ def test_the_sky_under_a_roof_counts(tmp_path):
     assert [fleck.start < "12" for fleck in sun_flecks(found) if fleck.day == "21 Jun"] == [True, False]
 
 
+def test_a_crown_overhead_closes_the_view_for_a_telescope_but_not_for_a_panel(cli, tmp_path):
+    def is_sky(azimuth, elevation):
+        return (elevation > 20) & (elevation < 75) & (abs(azimuth % 360 - 5) > 5)
+
+    photo, masks = with_mask(tmp_path / "photos/a.jpg", is_sky)
+    cli("horizon", photo, "--mask", masks, "--heading-deg", 0, "--out", tmp_path / "out")
+    wall, top, bottom = np.sin(np.radians([20, 90, 75])) ** 2
+    same_light_deg = np.degrees(np.arcsin(np.sqrt(wall + top - bottom)))
+    assert np.loadtxt(tmp_path / "out/pvgis.txt")[20:350] == pytest.approx(same_light_deg, abs=0.4)
+    assert np.loadtxt(tmp_path / "out/nina.hrz")[:, 1].min() > 89
+
+
 def test_a_panel_behind_a_wall_loses_what_pvlib_says(tmp_path):
     photo, masks = with_mask(tmp_path / "photos/a.jpg", lambda azimuth, up: up > np.where(azimuth < 180, 25, 0))
     losses = panel_losses(measure(photo, mask=masks, heading_deg=0), 35, 150)

@@ -11,6 +11,7 @@ from skyseam.services.files import Images, write_rows
 from skyseam.services.places import draw_compass, read_skyline, rotation_between
 
 _COLUMNS = ("file", "rotation_deg", "confidence", "trusted", "heading_deg")
+_LEFT_EDGE = "Headings are of each view's left edge. 'skyseam horizon' asks for a sphere's middle, so add 180 there."
 
 
 @command(
@@ -47,7 +48,8 @@ def compass(
             draw_compass(picture, known, outcome.result, turn)
         cells = (outcome.item.name, turn.angle_deg, turn.confidence, turn.trusted, turn.heading_from(heading_deg))
         rows.append(dict(zip(_COLUMNS, cells, strict=True)))
+    said = {"notes": [] if heading_deg is None else [_LEFT_EDGE], "failed": failed}
     if out is None:
-        return {"views": rows, "failed": failed}
+        return {"views": rows, **said}
     write_rows(out, _COLUMNS, rows)
-    return {"compared": len(rows), "trusted": sum(row["trusted"] for row in rows), "failed": failed}
+    return {"compared": len(rows), "trusted": sum(row["trusted"] for row in rows), **said}
