@@ -211,7 +211,8 @@ def test_the_sun_is_found_in_hdr_images(study, tmp_path):
 def test_labels_follow_an_image_that_is_unrolled_or_reduced(study, tmp_path, side, projection):
     y, x = np.indices((side, side)) / side
     mask = np.where(np.hypot(x - 0.55, y - 0.45) < 0.3, 255, 0).astype(np.uint8)
-    save(tmp_path / "set/mask.png", mask), save(tmp_path / "set/a.png", mask // 2 + 40)
+    in_circle = np.hypot(x - 0.5, y - 0.5) < (0.48 if projection == "fisheye" else 1)  # or the sky is taken for it
+    save(tmp_path / "set/mask.png", mask), save(tmp_path / "set/a.png", (mask // 2 + 90) * in_circle)
     (row,) = study(tmp_path / "set", "--projection", projection)["per_image"]
     assert row["uv"] > 99.9 and row["otsu"] > 99
 
