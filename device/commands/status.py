@@ -16,6 +16,6 @@ from skyseam.device.wording import status_lines
 @click.option("--strict", is_flag=True, help="Exit 1 if there is any problem, as for cron.")
 def status(data: Path | None, config: Path | None, strict: bool) -> Summary:
     """Say how a unit is doing, worst first. Works with or without a daemon."""
-    found = gather_status(data_folder(data, config), may_be_finished=data is not None)
+    found = gather_status(data_folder(data, config), may_be_finished=data is not None and not strict)
     failed = [f"{each.part}: {each.message}" for each in found.problems]
     return {**found.plain(), "failed": failed} if strict else found.plain()

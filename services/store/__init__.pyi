@@ -10,6 +10,7 @@ from .description import Description as Description, describe_png as describe_pn
 from .editions import EditionWriter as EditionWriter, Extracted as Extracted
 from .fetch import Fetch as Fetch
 from .folder import StoredCapture as StoredCapture, StoredFolder as StoredFolder
+from .held import forget_draft as forget_draft, write_draft as write_draft
 from .held import Held as Held, forget_held as forget_held, held_runs as held_runs, hold as hold, take_room as take_room
 from .ledger import Ledger as Ledger
 from .lock import FolderInUse as FolderInUse, is_locked as is_locked

@@ -1,7 +1,7 @@
 """Records that a stopping daemon could not store, kept for its next start.
 
 The data folder has a file whose room is taken in advance, so that it can be written on a full disk. If the disk is away
-or read-only, they go to the daemon's own state folder.
+or read-only, they go to the daemon's own state folder. So does a draft from time to time, against a power cut.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ from typing import Any, TypeGuard
 import msgspec
 
 from skyseam.base.messages import STORED, Stored
-from skyseam.services.files import sync_folder
+from skyseam.services.files import sync_folder, write_bytes
 from skyseam.services.store.journal import plain_number
 from skyseam.services.store.records import ClockChange, NewCapture, NewFile, Received, Record, Run, Stamp
 
@@ -31,7 +31,7 @@ class Held(msgspec.Struct, frozen=True):
     simulated_cameras: bool | None
     started: Stamp
     stopped: Stamp
-    ending: str
+    ending: str | None  # None in a draft
     lost: int = 0  # records that there was no room for
     encoded: Sequence[bytes] = ()  # one at a time, so that a bad one costs no other
 
@@ -60,8 +60,7 @@ def hold(
     """Returns where they went and how many are lost, with those `dropped` before. None if nothing could be written."""
     rare = [each for each in records if not _is_frequent(each)]
     for kept in (records, rare, [each for each in rare if not isinstance(each, Received)], []):
-        lost = dropped + len(records) - len(kept)
-        entry = zlib.compress(_encode(msgspec.structs.replace(held, lost=lost, encoded=list(_each_encoded(kept)))), 1)
+        entry = _entry(held, kept, lost := dropped + len(records) - len(kept))
         for path in (folder / HELD, _elsewhere(folder)) if disk_is_usable else (_elsewhere(folder),):
             with suppress(OSError):
                 _append(path, entry, may_create=path.parent != folder)
@@ -69,14 +68,27 @@ def hold(
     return None
 
 
+def write_draft(folder: Path, held: Held, records: Sequence[Record], dropped: int) -> None:
+    """In place of this run's last one."""
+    entry = _entry(held, records, dropped)
+    with suppress(OSError):
+        write_bytes(_elsewhere(folder, held.run.token), len(entry).to_bytes(_LENGTH_BYTES) + entry, durable=True)
+
+
+def forget_draft(folder: Path, run: Run) -> None:
+    with suppress(OSError):
+        _elsewhere(folder, run.token).unlink()
+
+
 def held_runs(folder: Path) -> list[Held]:
-    """Oldest first."""
-    runs = []
-    for path in (folder / HELD, _elsewhere(folder)):
+    """Oldest first. What a run held when it stopped includes its draft."""
+    runs, drafts = {}, _elsewhere(folder, "*")
+    for path in (*drafts.parent.glob(drafts.name), folder / HELD, _elsewhere(folder)):
         with suppress(OSError, zlib.error, msgspec.DecodeError):
             for entry in _entries(path):
-                runs.append(msgspec.msgpack.decode(zlib.decompress(entry), type=Held))
-    return sorted(runs, key=lambda each: each.stopped.utc_s)
+                held = msgspec.msgpack.decode(zlib.decompress(entry), type=Held)
+                runs[held.run.token] = held
+    return sorted(runs.values(), key=lambda each: each.stopped.utc_s)
 
 
 def holds_records(folder: Path) -> bool:
@@ -96,10 +108,10 @@ def _is_frequent(record: Record) -> TypeGuard[Stored]:
     return isinstance(record, Stored) and record.table.is_frequent
 
 
-def _elsewhere(folder: Path) -> Path:
+def _elsewhere(folder: Path, token: str = "") -> Path:
     """systemd's state folder for the unit, or else the user's."""
     users = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "skyseam")
-    name = hashlib.sha256(os.fsencode(folder.absolute())).hexdigest()[:12]
+    name = hashlib.sha256(os.fsencode(folder.absolute())).hexdigest()[:12] + (token and f"-{token}")
     return Path(os.environ.get("STATE_DIRECTORY", "").partition(":")[0] or users, f"held-{name}.bin")
 
 
@@ -122,6 +134,10 @@ def _append(path: Path, entry: bytes, may_create: bool) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+
+
+def _entry(held: Held, records: Sequence[Record], lost: int) -> bytes:
+    return zlib.compress(_encode(msgspec.structs.replace(held, lost=lost, encoded=list(_each_encoded(records)))), 1)
 
 
 def _each_encoded(records: Sequence[Record]) -> Iterator[bytes]:

@@ -23,7 +23,7 @@ from skyseam.services.store.catalogue import (
     open_for_writing,
     reading,
 )
-from skyseam.services.store.held import forget_held, held_runs
+from skyseam.services.store.held import forget_draft, forget_held, held_runs
 from skyseam.services.store.journal import CLOCK, DELETED, Journal, Row, progress
 from skyseam.services.store.lock import take_lock
 from skyseam.services.store.logs import NmeaLogs
@@ -263,15 +263,17 @@ class StoreWriter:
         restamp(self._database, change, self._run.boot_id, this_boot)
 
 
-def store_held(folder: Path) -> int:
+def store_held(folder: Path, running: Run | None = None) -> int:
     """Store what earlier runs held when they stopped, each as that run. Returns how many records they had lost."""
-    runs = held_runs(folder)
+    runs = [each for each in held_runs(folder) if each.run != running]
     for held in runs:
         run = None
         with suppress(InputError), reading(folder) as database:
             run = database.execute("SELECT * FROM runs WHERE token = ?", (held.run.token,)).fetchone()
         # A write that hung may have ended after all, or the power may have gone before they could be forgotten.
-        if run and run["ending"] and held.ending.startswith(run["ending"]):
+        if run and run["ending"] and held.ending and held.ending.startswith(run["ending"]):
+            continue
+        if run and not held.ending and run["last_monotonic_s"] >= held.stopped.monotonic_s:
             continue
         records = held.records(since_s=run["last_monotonic_s"] if run else 0.0)
         with (
@@ -279,6 +281,8 @@ def store_held(folder: Path) -> int:
             closing(StoreWriter(folder, held.run, held.started, held.simulated_cameras)) as writer,
         ):
             writer.write(records, held.stopped, held.ending)
+    for held in runs:
+        forget_draft(folder, held.run)
     if runs:
         forget_held(folder)
     return sum(held.lost for held in runs)

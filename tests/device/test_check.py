@@ -1,9 +1,11 @@
+import asyncio
 from dataclasses import replace
 
 import pytest
-from recordings import fault, record, simulated_config, unix
+from recordings import beside, fault, play, record, simulated_config, unix
 
 from skyseam.device.assembly import Assembly
+from skyseam.device.daemon.outputs.control_socket import ControlSocket
 from skyseam.device.daemon.simulated_time import boot
 from skyseam.device.preflight import check_idle
 from skyseam.drivers.sim.camera import Lens
@@ -85,8 +87,11 @@ def test_a_misleading_outside_receiver_is_a_no_go(tmp_path, kind, failed):
 
 
 def test_strict_status_fails_on_a_problem_and_only_then(tmp_path, cli):
-    record(tmp_path, "2026-06-21T09:58Z", 1)
-    assert cli.json("status", "--data", tmp_path, "--strict")["failed"] == []
-    record(tmp_path, "2026-06-21T09:59Z", 1, killed=True)
-    cli("status", "--data", tmp_path)
+    async def script(daemon, simulation):
+        ControlSocket(daemon.context)
+        await asyncio.sleep(60)
+        return await beside(cli.json, "status", "--data", tmp_path, "--strict")
+
+    assert play(tmp_path, "2026-06-21T09:58Z", script, "storage.reserve_mb=0")["failed"] == []
+    assert cli.json("status", "--data", tmp_path)["problems"] == []
     assert "daemon: not running" in cli.error("status", "--data", tmp_path, "--strict")

@@ -45,10 +45,11 @@ def test_a_reader_gets_every_message_that_is_stored_of_the_kinds_that_it_chose(t
 def test_the_command_prints_a_capture(tmp_path, cli, flags):
     async def script(daemon, simulation):
         await served(daemon)
+        others = len(daemon.bus._subscribers[Capture])
         printing = asyncio.create_task(
             beside(cli, "watch", "--data", tmp_path, "--type", "CAPTURE", "--count", 1, *flags)
         )
-        while not daemon.bus._subscribers[Capture][1:]:  # noqa: ASYNC110
+        while not daemon.bus._subscribers[Capture][others:]:  # noqa: ASYNC110
             await asyncio.sleep(0)
         await daemon.bus.ask(requests.TakeCapture())
         return (await printing).stdout

@@ -7,6 +7,7 @@ from catalogues import LATER, START, records_of
 from recordings import fault, play, record, rows, unix
 
 from skyseam.device.requests import Flush
+from skyseam.services.store import held_runs
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,23 @@ def test_a_stop_without_a_disk_says_so_and_loses_nothing(tmp_path, undisturbed, 
     for ours, theirs in zip(records_of(folder), records_of(undisturbed), strict=True):
         assert ours[: len(theirs)] == theirs
     assert rows(folder, "SELECT ending FROM runs")[0]["ending"] == "stopped while the disk was full or away"
+
+
+@pytest.mark.parametrize("kind", ["full", "unmounted"])
+def test_a_power_cut_without_a_disk_costs_only_the_last_moments(tmp_path, undisturbed, cli, kind):
+    record(tmp_path, START, 800, fault("disk", kind, 300), killed=True)
+    for start in ("2026-06-21T10:13Z", "2026-06-21T10:14Z"):
+        record(tmp_path, start, 1)
+        cli("verify", tmp_path)
+        for ours, theirs in zip(records_of(tmp_path), records_of(undisturbed), strict=True):
+            assert ours[: len(theirs)] == theirs
+    assert rows(tmp_path, "SELECT ending FROM runs")[0]["ending"] == "power cut or reset"
+    assert not held_runs(tmp_path)
+
+
+def test_a_disk_that_returns_leaves_no_draft(tmp_path):
+    record(tmp_path, START, 200, fault("disk", "unmounted", 30, 60), killed=True)
+    assert not held_runs(tmp_path)
 
 
 def test_a_stop_on_a_slow_disk_stores_everything_once(tmp_path, cli):

@@ -26,6 +26,7 @@ from skyseam.services.store import (
     StoredFile,
     StoreWriter,
     WrongFolder,
+    forget_draft,
     forget_held,
     hold,
     images_to_delete,
@@ -34,12 +35,14 @@ from skyseam.services.store import (
     store_held,
     take_room,
     waiting_catalogues,
+    write_draft,
 )
 
 GATHER_S = 0.7  # with the write itself, well within the 2 s of fixes that a power cut may cost
 SLOW_S = 5.0
 STUCK_S = 300.0
 LAST_TRY_S = 15.0  # at a stop, leaving time to put the records elsewhere
+DRAFT_SHARE, DRAFT_GAPS_S = 0.05, (10.0, 1800.0)  # of an outage so far; drafts grow with it, and wear the card
 REFUSAL_SHOWN_S = 3600.0
 FULL_BYTES = 16e6  # with less room than this, a catalogue that cannot be written is taken to lack room
 CHECK_DISK = "Free some space, or check the disk and its cable. Recording resumes by itself"
@@ -68,6 +71,7 @@ class Recorder:
         )
         self._writer: StoreWriter | None = None
         self._ending: str | None = None
+        self._drafts_s: tuple[float, float] | None = None  # this outage's first and latest
         self._needs_repair = self._images_fail = False
         self._lock, self._has_news, self._retry = asyncio.Lock(), asyncio.Event(), asyncio.Event()
         for kind in get_args(Record):
@@ -155,7 +159,11 @@ class Recorder:
                 self._failure, self._images_fail = error, False
                 self._report_failure(error)
                 await self.release()
+                await self._write_draft()
                 return False
+            if self._drafts_s:
+                self._drafts_s = None
+                await asyncio.to_thread(forget_draft, self._folder, self._context.run)
             self._report(writer, self._time.monotonic_s() - began_s)
             self._retry.set()
             if self._needs_repair:  # only now, when the journal knows this run
@@ -184,12 +192,22 @@ class Recorder:
 
         return await asyncio.shield(join())
 
-    async def _hold_for_next_start(self, ending: str, failure: Exception) -> None:
+    def _held(self, ending: str | None) -> tuple[Held, list[Record]]:
         context, started = self._context, self._time.stamp(self._started_s)
         self._backlog.put_back(waiting := self._backlog.take())
-        records = [*self._writing, *waiting]
-        ending = f"{ending} while the disk was full or away"
         held = Held(context.run, context.devices.simulated_cameras, started, self._time.stamp(), ending)
+        return held, [*self._writing, *waiting]
+
+    async def _write_draft(self) -> None:
+        now_s, (least_s, most_s) = self._time.monotonic_s(), DRAFT_GAPS_S
+        first_s, latest_s = self._drafts_s or (now_s, -most_s)
+        is_due = now_s - latest_s >= min(max(DRAFT_SHARE * (now_s - first_s), least_s), most_s)
+        if is_due and not self._ending and not isinstance(self._failure, WrongFolder):
+            self._drafts_s = first_s, now_s
+            await asyncio.to_thread(write_draft, self._folder, *self._held(None), self._backlog.dropped)
+
+    async def _hold_for_next_start(self, ending: str, failure: Exception) -> None:
+        held, records = self._held(f"{ending} while the disk was full or away")
         is_usable = not isinstance(failure, DeviceFault) and _errno(failure) != errno.EROFS
         fate = f"{len(records)} records are lost"
         holding = partial(hold, self._folder, held, records, is_usable, self._backlog.dropped)
@@ -232,7 +250,7 @@ class Recorder:
             take_room(folder)
             return writer, bool(waiting_catalogues(folder))
 
-        self._report_loss(await self._disk.perform(partial(store_held, folder)))
+        self._report_loss(await self._disk.perform(partial(store_held, folder, context.run)))
         writer, self._needs_repair = await self._disk.perform(open_writer)
         self._writer = writer
         for note in writer.notes:

@@ -19,7 +19,6 @@ from skyseam.device.daemon.messages import OpenCamera, PrepareCapture, RetestCam
 from skyseam.device.daemon.work.optics import Optics
 from skyseam.device.requests import CheckCamera, TakeCapture
 from skyseam.device.state import CameraState
-from skyseam.services.hdr import LISTING
 from skyseam.services.optics import Panorama
 from skyseam.services.recording import skyline_cells
 from skyseam.services.skyline import Skyline, find_skyline, make_method
@@ -162,4 +161,6 @@ def _image_files(stem: str, shots: dict[str, Shot]) -> Iterator[NewFile]:
             listing += f"{index:02}.png,{frame.exposure_s},{frame.gain},{frame.black_level},{shot.sensor.white_level}\n"
             yield NewFile(f"{stem}-raw-{band}/{index:02}.png", "raw", encode_png(frame.pixels))
         if shot.raw:
+            from skyseam.services.hdr import LISTING  # its readers take 3 MB
+
             yield NewFile(f"{stem}-raw-{band}/{LISTING}", "raw", listing.encode())
