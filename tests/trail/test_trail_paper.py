@@ -62,7 +62,7 @@ def test_the_output_is_the_largest_blob_near_the_peak():
 def test_the_field_moves_with_the_picture(quick):
     texture = cv2.resize(np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8), (400, 300))
     motion, state = Motion(quick), box(np.s_[30:36], np.s_[40:46])
-    assert motion.follow(texture[30:270, 40:360], state) is state
+    assert np.array_equal(motion.follow(texture[30:270, 40:360], state), state)
     moved = motion.follow(texture[22:262, 56:376], state)
     np.testing.assert_allclose(np.argwhere(moved > 0.5).mean(axis=0), (32.5 + 2, 42.5 - 4), atol=0.3)
 
