@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, NEW_FILE, NEW_FOLDER, Summary, command, progress
 from skyseam.device.commands.encoder import encoder_option
 from skyseam.device.commands.flags import given_flags
+from skyseam.device.commands.lens import lens_options
 from skyseam.device.commands.options import (
     edition_option,
     north_option,
@@ -31,7 +32,6 @@ from skyseam.services.files import (
     refuse_same_stems,
     refuse_to_overwrite,
 )
-from skyseam.services.optics import LENSES, Lens
 from skyseam.services.skyline import Default, photo_method
 
 EXAMPLE = """\
@@ -47,25 +47,6 @@ NORTH_FLAGS = ("north_deg", "heading_deg", "marks", "sun_px", "north_from")
 ANGLE = click.FloatRange(-360, 360)
 ELEVATION = click.FloatRange(-90, 90)
 PIXEL = click.FloatRange(-1e6, 1e6)
-
-
-def lens_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
-    """Passes `lens`, which is None if neither flag is given."""
-
-    @click.option("--lens", "name", metavar="NAME", help=f"{', '.join(LENSES)}, or terms a,b,c.  [default: the first]")
-    @click.option(
-        "--fov-deg", type=float, help="Across the fisheye's circle, or a full frame's diagonal.  [default: 180]"
-    )
-    @functools.wraps(function)
-    def gather(name: str | None, fov_deg: float | None, **arguments: Any) -> Summary:
-        stated = {key: value for key, value in {"projection": name, "fov_deg": fov_deg}.items() if value is not None}
-        try:
-            lens = replace(Lens(), **stated) if stated else None  # type: ignore[arg-type]
-        except InputError as error:
-            raise click.UsageError(str(error)) from None
-        return function(lens=lens, **arguments)
-
-    return gather
 
 
 @command(EXAMPLE)

@@ -12,10 +12,11 @@ import click
 from skyseam.base.errors import InputError
 from skyseam.device.commands.common import EXISTING, EXISTING_FILE, NEW_FOLDER, Summary, command, progress
 from skyseam.device.commands.encoder import encoder_option as encoder_option
+from skyseam.device.commands.lens import lens_options
 from skyseam.device.commands.options import worker_options
 from skyseam.services.batch import Row, Workers, run_resumable
 from skyseam.services.files import list_images, refuse_same_stems, refuse_to_overwrite, write_rows
-from skyseam.services.optics import Calibration, Circle
+from skyseam.services.optics import Calibration, Circle, Lens
 from skyseam.services.skyline import (
     ENCODINGS,
     PROJECTIONS,
@@ -63,7 +64,8 @@ def method_options(function: Callable[..., Summary]) -> Callable[..., Summary]:
 @click.option("--struts", type=EXISTING_FILE, help="An image that is white where struts or mounts block the view.")
 @click.option("--encoding", type=click.Choice(ENCODINGS), default="auto", help="How pixel values stand for light.")
 @click.option("--elevations", type=(float, float), metavar="BOTTOM TOP", help="Of a panorama's edges, in degrees.")
-@click.option("--circle", type=(float, float, float), metavar="X Y RADIUS", help="A fisheye's horizon, in pixels.")
+@click.option("--circle", type=(float, float, float), metavar="X Y RADIUS", help="A fisheye's rim, in pixels.")
+@lens_options
 @click.option("--calibration", type=EXISTING_FILE, help="A mirror's, from `skyseam calibrate`.")
 @worker_options
 def skyline(
@@ -73,6 +75,7 @@ def skyline(
     method: Method,
     elevations: tuple[float, float] | None,
     circle: Circle | None,
+    lens: Lens | None,
     calibration: Path | None,
     struts: Path | None,
     workers: Workers,
@@ -82,10 +85,12 @@ def skyline(
 
     A doubtful image (night, fog) is flagged and still gets its mask. Run it again to carry on where it stopped.
     """
-    projection = _projection(kind, elevations, circle, calibration)
+    projection = _projection(kind, elevations, circle, lens, calibration)
     paths = list_images(path.absolute() for path in images)
     refuse_same_stems(paths)
     method, notes = photo_method(method, click.get_current_context().params["encoder"])
+    if kind == "fisheye" and options["profile"] and not lens:
+        notes.append("Elevations are for an equidistant lens of 180 degrees. For another, give --lens and --fov-deg.")
     # A cluster's workers have working folders of their own, so every path is absolute.
     job = SkylineJob(out.absolute(), method, projection, struts=struts and struts.absolute(), **options)
     outputs = (output for path in paths for output in job.outputs(path).values())
@@ -117,14 +122,20 @@ def skyline(
 
 
 def _projection(
-    kind: str, elevations: tuple[float, float] | None, circle: Circle | None, calibration: Path | None
+    kind: str,
+    elevations: tuple[float, float] | None,
+    circle: Circle | None,
+    lens: Lens | None,
+    calibration: Path | None,
 ) -> Projection:
-    given = {"elevations": elevations, "circle": circle, "calibration": calibration}
-    for owner, (name, value) in zip(("panorama", "fisheye", "mirror"), given.items(), strict=True):
+    given = {"elevations": elevations, "circle": circle, "lens or --fov-deg": lens, "calibration": calibration}
+    for owner, (name, value) in zip(("panorama", "fisheye", "fisheye", "mirror"), given.items(), strict=True):
         if value and kind != owner:
             raise click.UsageError(f"--{name} goes with --projection {owner}")
     if elevations and not -90 <= elevations[0] < elevations[1] <= 90:
         raise click.UsageError("--elevations takes the bottom and then the top, within -90 to 90")
     if circle and not (math.isfinite(sum(circle)) and circle[2] >= 1):
         raise click.UsageError("--circle takes a centre, and a radius of at least a pixel")
-    return Projection(kind, elevations, circle, Calibration.load(calibration) if calibration else None)
+    return Projection(
+        kind, elevations, circle, Calibration.load(calibration) if calibration else None, lens=lens or Lens()
+    )

@@ -28,7 +28,7 @@ def describe_frame(path: Path, overlays: Path | None = None, encoder: Path | Non
     if overlays:
         write_image(overlay_path(overlays, path), overlay(image, sighting))
     if not sighting.sea.any():
-        return dict.fromkeys(COLUMNS) | {"sea_share": 0.0, "checked": True}
+        return dict.fromkeys(COLUMNS) | {"sea_share": 0.0, "checked": encoder is not None}
     return {
         "glare": sighting.grade,
         "glare_share": sighting.glare_share,

@@ -1,4 +1,4 @@
-"""One horizon from a station's many skylines, and what follows from it."""
+"""One horizon from a photo or a station's many skylines, and what follows from it."""
 
 import lazy_loader
 

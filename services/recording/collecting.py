@@ -25,8 +25,8 @@ from skyseam.services.store import (
     count_files,
     files_to_copy,
     is_offsite_copy,
+    known_paths,
     name_some,
-    reading,
     remove_catalogue,
 )
 
@@ -87,8 +87,7 @@ def _send(folder: Path, remote: Remote, progress: Progress) -> Collected:
             batches = sender.send_files([*paths, CATALOGUE, f"{CATALOGUE}-wal", OFFSITE_MARK])
             faults = [f"{fault}. The files were copied as they are" for fault in faults[-1:]]
         else:
-            with reading(folder) as database:
-                known = {path for (path,) in database.execute("SELECT path FROM files")}
+            known = known_paths(folder)
             batches = sender.send([path for path in paths if path not in known])
         for _ in progress(chain.from_iterable(repeat(None, count) for count in batches)):
             pass

@@ -12,7 +12,7 @@ from msgspec import structs
 from skyseam.base.messages import Bearing
 from skyseam.drivers.nmea import Decoder
 from skyseam.services.bearing import LiveBearing, given_vehicle, given_wind
-from skyseam.services.store import LOST_RUN, Rebuild, parse_name
+from skyseam.services.store import Rebuild, parse_name
 
 WARM_UP_BYTES = 32_768  # before the first fix that is wanted, for the filter to settle
 BYTES_AT_ONCE = 65_536
@@ -23,22 +23,19 @@ BEYOND_THE_RUN_S = 3600.0  # a fix further than this from its run's known times 
 
 def replay_bearings(rebuild: Rebuild) -> Iterator[str]:
     """From one receiver, since when each byte arrived may be lost too. Yields each log's path as it is read."""
-    database, added = rebuild.database, 0
-    query = "SELECT path, size, kind FROM files WHERE kind LIKE 'nmea-%' AND NOT deleted ORDER BY kind DESC, path"
-    with_outside = set[str]()
-    for path, size, kind in database.execute(query).fetchall():
+    added, with_outside = 0, set[str]()
+    for path, size, kind in rebuild.nmea_logs():
         name = parse_name(path)
         if not name or not name.token or name.token == rebuild.live_token:
             continue
-        run = database.execute("SELECT * FROM runs WHERE id = ?", (rebuild.merger.run_id(name.token),)).fetchone()
+        run = rebuild.run(name.token)
         decoded_bytes, is_outside = rebuild.merger.decoded_bytes[path], kind == "nmea-outside"
         if decoded_bytes < size and (is_outside or name.token not in with_outside):
             yield path
             start = max(decoded_bytes - WARM_UP_BYTES, 0)
             rows = list(_bearings(rebuild.folder / path, start, kind.removeprefix("nmea-"), run, name.utc_s))
-            added += rebuild.merger.add_messages("bearings", _lacking(database, run["id"], rows))
-        query = "SELECT 1 FROM bearings WHERE run = ?"
-        if is_outside and database.execute(query, (run["id"],)).fetchone():
+            added += rebuild.merger.add_messages("bearings", _lacking(rebuild, run["id"], rows))
+        if is_outside and rebuild.has_bearings(run["id"]):
             with_outside.add(name.token)
     if added:
         rebuild.notes.append(
@@ -66,14 +63,11 @@ def _bearings(path: Path, start: int, role: str, run: sqlite3.Row, near_utc_s: f
                         yield structs.replace(row, monotonic_s=row.utc_s - offset_s, time_source="gps")
 
 
-def _lacking(database: sqlite3.Connection, run: int, rows: list[Bearing]) -> list[dict[str, object]]:
+def _lacking(rebuild: Rebuild, run: int, rows: list[Bearing]) -> list[dict[str, object]]:
     if not rows:
         return []
-    database.execute("CREATE INDEX IF NOT EXISTS bearings_by_time ON bearings (utc_s)")
-    query = """SELECT utc_s, lat, lon FROM bearings WHERE utc_s BETWEEN ? AND ?
-        AND +run IN (SELECT id FROM runs WHERE id = ? OR token GLOB ?) ORDER BY utc_s"""
     times_s = [row.utc_s for row in rows]
-    known = database.execute(query, (min(times_s) - NEAR_S, max(times_s) + NEAR_S, run, f"{LOST_RUN}*")).fetchall()
+    known = rebuild.positions(run, min(times_s) - NEAR_S, max(times_s) + NEAR_S)
     known_s = [each[0] for each in known]
     seconds = set(map(round, known_s))
 

@@ -59,9 +59,6 @@ class Part:
     def bin_s(self) -> float:
         return (self.time.high - self.time.low) / BINS
 
-    def bin_of(self, utc_s: Array) -> Array:
-        return np.floor((utc_s - self.time.low) / self.bin_s)
-
     def binned(self, table: str, *names: str, **equal: Any) -> list[Binned]:
         """Binned by the catalogue, so a year takes no more memory than an hour."""
         utc_s, *columns = with_gaps(self.selection.binned(table, names, self.time.low, self.bin_s, **equal)).T

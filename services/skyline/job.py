@@ -13,7 +13,7 @@ from skyseam.services.batch import Row
 from skyseam.services.files import read_mask, read_reduced, read_tags, write_image, write_table
 from skyseam.services.optics import as_photo, shot_area, tagged_sphere
 from skyseam.services.skyline.cells import resized_mask
-from skyseam.services.skyline.find import CONFIDENT
+from skyseam.services.skyline.find import CONFIDENT, DOUBTED
 from skyseam.services.skyline.gaps import with_gaps
 from skyseam.services.skyline.method import Default, Method
 from skyseam.services.skyline.photo_sky import PhotoSky, find_photo_sky
@@ -72,13 +72,21 @@ class SkylineJob:
             mask &= ~struts
         if self.overlay:
             write_image(outputs["overlay.jpg"], draw_outline(image, resized_mask(sky, image.uv.shape)))
+        profile = found.profile
         if self.profile:
-            write_table(outputs["profile.csv"], _columns(found.profile, found.upright, shape))
+            if (
+                projection.kind == "panorama"
+                and not projection.elevations_deg
+                and found.upright.view.horizon_row is None
+            ):
+                profile = replace(profile, confidence=profile.confidence.clip(max=DOUBTED))
+                flags += ("no_elevations",)
+            write_table(outputs["profile.csv"], _columns(profile, found.upright, projection, shape))
         write_image(outputs["mask.png"], mask.view(np.uint8), (cv2.IMWRITE_PNG_BILEVEL, 1))
         return {
             "file": path.name,
             "sky_share": round(np.count_nonzero(mask) / mask.size, 4),
-            "confident_share": round(float(np.mean(found.profile.confidence >= CONFIDENT)), 4),
+            "confident_share": round(float(np.mean(profile.confidence >= CONFIDENT)), 4),
             "flags": " ".join(flags),
         }
 
@@ -114,12 +122,14 @@ def _searched(pixels: Array) -> Array:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
-def _columns(profile: Profile, seen: Upright, image_shape: tuple[int, ...]) -> dict[str, Array]:
+def _columns(profile: Profile, seen: Upright, projection: Projection, image_shape: tuple[int, ...]) -> dict[str, Array]:
     """Angles where the projection gives them. For a flat photo, pixels from its left and top edges."""
     rows, columns = seen.view.uv.shape
     if seen.elevations_deg:
         bottom_deg, top_deg = seen.elevations_deg
         elevation_deg = top_deg - profile.row / rows * (top_deg - bottom_deg)
+        if projection.kind == "fisheye":
+            elevation_deg = 90 - projection.lens.angle_deg(profile.row / rows)
         place = {"azimuth_deg": column_azimuths_deg(columns) * seen.span_deg / 360, "elevation_deg": elevation_deg}
     else:
         x_px = (np.arange(columns) + 0.5) * image_shape[1] / columns

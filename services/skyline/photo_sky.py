@@ -18,7 +18,6 @@ class PhotoSky:
     flags: tuple[str, ...]
     profile: Profile  # for each column of the upright view
     upright: Upright
-    upright_mask: Array
 
     @property
     def checked(self) -> bool:
@@ -39,4 +38,4 @@ def find_photo_sky(image: View, projection: Projection, method: Method) -> Photo
     if method == Default() and image.is_photo:
         confidence = profile.confidence if flags else DOUBTED * profile.confidence
         profile, flags = replace(profile, confidence=confidence), (*flags, "unchecked")
-    return PhotoSky(seen.to_image(sky) & image.valid, flags, profile, seen, sky)
+    return PhotoSky(seen.to_image(sky) & image.valid, flags, profile, seen)

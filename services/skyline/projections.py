@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ from skyseam.services.optics import (
     Calibration,
     Circle,
     Fisheye,
+    Lens,
     Unwrapper,
     find_circle,
     full_frame_circle,
@@ -38,9 +39,10 @@ class Projection:
 
     kind: str = "flat"
     elevations_deg: tuple[float, float] | None = None  # of a panorama's bottom and top
-    circle: Circle | None = None  # of a fisheye's horizon
+    circle: Circle | None = None  # of a fisheye's rim
     calibration: Calibration | None = None  # of a mirror
     span_deg: float = 360.0  # of a panorama
+    lens: Lens = field(default_factory=Lens)  # of a fisheye, for its elevations; its view is unrolled evenly by radius
 
     def scaled(self, scale: float) -> "Projection":
         """For the image at another size."""

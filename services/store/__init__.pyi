@@ -15,7 +15,6 @@ from .held import Held as Held, forget_held as forget_held, held_runs as held_ru
 from .ledger import Ledger as Ledger
 from .lock import FolderInUse as FolderInUse, is_locked as is_locked
 from .lock import take_lock as take_lock
-from .merge import LOST_RUN as LOST_RUN
 from .names import capture_stem as capture_stem, parse_name as parse_name
 from .opening import CatalogueChanged as CatalogueChanged, missed_its_check as missed_its_check
 from .period import ALWAYS as ALWAYS, FAR_S as FAR_S, Period as Period
@@ -33,6 +32,7 @@ from .stored import StoredFile as StoredFile, calibration_kind as calibration_ki
 from .stored import checked_path as checked_path, store_file as store_file
 from .summary import FolderSummary as FolderSummary, last_rows as last_rows, last_skyline as last_skyline
 from .summary import open_faults as open_faults, recent_events as recent_events, summarise as summarise
+from .unknown import known_paths as known_paths
 from .unknown import folder_problems as folder_problems, is_offsite_copy as is_offsite_copy, name_some as name_some
 from .unknown import OFFSITE_MARK as OFFSITE_MARK
 from .verify import check_catalogue as check_catalogue, check_files as check_files, count_files as count_files

@@ -19,7 +19,7 @@ from skyseam.services.store.adopt import adopt, fill_in_captures
 from skyseam.services.store.aside import put_in_place, waiting_catalogues
 from skyseam.services.store.catalogue import ORIGINAL, open_scratch
 from skyseam.services.store.lock import take_lock
-from skyseam.services.store.merge import FILE_NAME, UNKNOWN_BOOT, Merger, drop_identities, index_identities
+from skyseam.services.store.merge import FILE_NAME, LOST_RUN, UNKNOWN_BOOT, Merger, drop_identities, index_identities
 from skyseam.services.store.names import SUBFOLDERS, files_under, parse_name
 from skyseam.services.store.records import CRASH, POWER_CUT, ClockChange
 from skyseam.services.store.salvage import Salvage, shapes
@@ -99,6 +99,27 @@ class Rebuild:
             self._note_guesses()
         if damaged := sorted(merger.damaged_journals):
             self.notes.append(f"Part of {name_some(damaged)} is damaged. Events and health from then may be missing")
+
+    def nmea_logs(self) -> list[sqlite3.Row]:
+        """Each one's path, size and kind, the outside receiver's first."""
+        query = "SELECT path, size, kind FROM files WHERE kind LIKE 'nmea-%' AND NOT deleted ORDER BY kind DESC, path"
+        return self.database.execute(query).fetchall()
+
+    def run(self, token: str) -> sqlite3.Row:
+        row: sqlite3.Row = self.database.execute(
+            "SELECT * FROM runs WHERE id = ?", (self.merger.run_id(token),)
+        ).fetchone()
+        return row
+
+    def has_bearings(self, run: int) -> bool:
+        return bool(self.database.execute("SELECT 1 FROM bearings WHERE run = ?", (run,)).fetchone())
+
+    def positions(self, run: int, start_utc_s: float, end_utc_s: float) -> list[sqlite3.Row]:
+        """The time, latitude and longitude of that run's bearings, and of those whose run is lost."""
+        self.database.execute("CREATE INDEX IF NOT EXISTS bearings_by_time ON bearings (utc_s)")
+        query = """SELECT utc_s, lat, lon FROM bearings WHERE utc_s BETWEEN ? AND ?
+            AND +run IN (SELECT id FROM runs WHERE id = ? OR token GLOB ?) ORDER BY utc_s"""
+        return self.database.execute(query, (start_utc_s, end_utc_s, run, f"{LOST_RUN}*")).fetchall()
 
     def finish(self) -> dict[str, int]:
         """Write it out in the order of recording. Returns each table's rows."""

@@ -52,6 +52,11 @@ def lost_files(folder: Path, candidates: Callable[[sqlite3.Connection, Path], It
         return [*_not_under_way(database, list(unknown_files(database, suspects))), *behind]
 
 
+def known_paths(folder: Path) -> set[str]:
+    with reading(folder) as database:
+        return {path for (path,) in database.execute("SELECT path FROM files")}
+
+
 def unknown_files(database: sqlite3.Connection, paths: Iterable[str]) -> Iterator[str]:
     for path in paths:
         if not database.execute("SELECT 1 FROM files WHERE path = ?", (path,)).fetchone() and parse_name(path):

@@ -1,4 +1,4 @@
-"""Sun glare on the sea: foreseen, recognised, learned and planned around."""
+"""An aerial survey, from its plan to its effort and photos in a GIS."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""Tracks as people have them: NMEA, GPX, IGC, CSV and geotagged photos."""
+"""Tracks as people have them: NMEA, GPX, IGC, CSV, autopilots' logs and geotagged photos."""
 
 import lazy_loader
 

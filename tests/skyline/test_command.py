@@ -84,7 +84,9 @@ def test_a_panorama_gives_elevations(cli, tmp_path, grid, options):
 
 def test_a_panorama_of_unknown_elevations_is_not_cut_at_its_middle(cli, tmp_path):
     light, share = landscape(-15.0, sky=0.8, grid=Grid(160, 720, 50, -30))
-    cli("skyline", saved(tmp_path / "a.png", as_photo(light)), "--projection", "panorama", "--out", tmp_path / "out")
+    path = saved(tmp_path / "a.png", as_photo(light))
+    summary = cli.json("skyline", path, "--projection", "panorama", "--profile", "--out", tmp_path / "out")
+    assert "no_elevations" in summary["flags"]
     assert right_share(mask_in(tmp_path / "out", "a"), share > 0.5) > 0.999
 
 
@@ -98,6 +100,15 @@ def test_a_fisheye_has_east_on_its_left(cli, tmp_path, options):
     assert right_share(mask_in(tmp_path / "out", "up"), truth) > 0.998
     azimuth_deg, found_deg = (column(tmp_path / "out/up.profile.csv", f"{n}_deg") for n in ("azimuth", "elevation"))
     assert found_deg == pytest.approx(25 + 12 * np.sin(np.radians(azimuth_deg)), abs=1)
+
+
+def test_a_fisheyes_elevations_follow_its_lens(cli, tmp_path):
+    share = np.hypot(160 - np.arange(330)[:, None], 230 - np.arange(420)) / 150
+    zenith_deg = 2 * np.degrees(np.arctan(share * np.tan(np.radians(190 / 4))))
+    path = saved(tmp_path / "up.png", as_photo(np.where(zenith_deg < 60, 0.8, 0.1 * (share < 1))))
+    options = "--projection", "fisheye", "--lens", "stereographic", "--fov-deg", 190
+    cli("skyline", path, "--out", tmp_path / "out", "--profile", *options)
+    assert column(tmp_path / "out/up.profile.csv", "elevation_deg") == pytest.approx(30, abs=1)
 
 
 def test_a_mirror_is_found_and_the_mask_lies_on_its_ring(cli, tmp_path):

@@ -9,7 +9,7 @@ from skyseam.device.commands.common import group
 HELP = """Calibrate the sensors, the mirror or the fisheye lens, and north.
 
 With no step named, it guides you through them. Each step prints its residual, writes a picture to check it by, and
-adds its result to one calibration file, which the daemon reads when it starts. Stop the daemon first: it holds the
+adds its result to one calibration file, which the daemon reads before each capture. Stop the daemon first: it holds the
 cameras. Any step can take files in place of the cameras.
 """
 EXAMPLE = """skyseam calibrate

@@ -133,7 +133,7 @@ def sun(
     """North, tilt and handedness, from the sun's path.
 
     Let the daemon record a day with some hours of sun in view, then run this on its data folder. The
-    daemon may keep running, and uses the result from its next start.
+    daemon may keep running, and uses the result from its next capture.
     """
     session = Session(config, out, picture)
     watch = partial(progress, unit="captures")
