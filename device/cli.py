@@ -91,6 +91,8 @@ def main() -> None:
     # OpenCV reads these when it is imported. Its own warnings would only repeat ours.
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_IMAGE_PIXELS))
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # Our matrices are small. On a busy machine, BLAS threads that spin for each other are many times slower than one.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Modules live to the end, so looking for garbage among them, while importing and at exit, only costs time.
     gc.disable()
     gc.freeze()
