@@ -65,6 +65,7 @@ def fuse_with_response(
         weights[128:] += LEAST_WEIGHT * (exposure_s == min(exposures_s))
         weights[:128] += LEAST_WEIGHT * (exposure_s == max(exposures_s))
         weighted = weights * (response.log_exposure - np.log(exposure_s))
+        weighted, weights = (table[None].astype(np.float32) for table in (weighted, weights))
         for top in range(0, len(frame), ROWS_AT_ONCE):
             rows = slice(top, top + ROWS_AT_ONCE)
             total[rows] += _look_up(frame[rows], weighted)
@@ -75,7 +76,7 @@ def fuse_with_response(
 
 
 def _look_up(frame: Array, table: Array) -> Array:
-    return cv2.LUT(frame, table[None].astype(np.float32)).reshape(frame.shape)
+    return cv2.LUT(frame, table).reshape(frame.shape)
 
 
 def _fog_level(levels: Array, log_exposures: Array) -> float:
@@ -104,10 +105,13 @@ def _fit_curve(levels: Array, log_exposures: Array, hat: Array) -> Array:
     if len(levels) == 0:
         raise InputError("no pixel is well exposed in two frames, so the response cannot be recovered")
     shares = weights / weights.sum(axis=1, keepdims=True)
-    normal = np.diag(np.bincount(levels.ravel(), weights.ravel(), 256))
-    for own_levels, own_weights in zip(levels.T, weights.T, strict=True):
-        pairs, products = own_levels[:, None] * 256 + levels, own_weights[:, None] * shares
-        normal -= np.bincount(pairs.ravel(), products.ravel(), 256 * 256).reshape(256, 256)
+    by_frame, weights_by_frame, shares_by_frame = (np.ascontiguousarray(each.T) for each in (levels, weights, shares))
+    pairs = np.zeros(256 * 256)
+    for index in range(1, len(by_frame)):  # each frame with those before it, as the matrix is symmetric
+        products = weights_by_frame[index] * shares_by_frame[:index]
+        pairs += np.bincount((by_frame[index] * 256 + by_frame[:index]).ravel(), products.ravel(), 256 * 256)
+    pairs = pairs.reshape(256, 256)
+    normal = np.diag(np.bincount(levels.ravel(), (weights * (1 - shares)).ravel(), 256)) - pairs - pairs.T
     from_mean = log_exposures - (shares @ log_exposures)[:, None]
     wanted = np.bincount(levels.ravel(), (weights * from_mean).ravel(), 256)
     if wanted @ LEVELS <= 1e-6:
