@@ -72,7 +72,7 @@ def cross_validate(
         said[held_out & labelled] = _likeliest(model, examples, held_out & labelled)[0]
 
     truth, said, every = examples.labels[labelled], said[labelled], range(len(examples.classes))
-    scores = precision_recall_fscore_support(truth, said, labels=every, zero_division=np.nan)
+    scores = precision_recall_fscore_support(truth, said, labels=every, average=None, zero_division=np.nan)
     confusion = confusion_matrix(truth, said, labels=every)
     return {
         "held_out": f"{group_count} {examples.grouped_by}s in {len(folds)} folds",

@@ -65,11 +65,11 @@ def fuse_with_response(
         weights[128:] += LEAST_WEIGHT * (exposure_s == min(exposures_s))
         weights[:128] += LEAST_WEIGHT * (exposure_s == max(exposures_s))
         weighted = weights * (response.log_exposure - np.log(exposure_s))
-        weighted, weights = (table[None].astype(np.float32) for table in (weighted, weights))
+        weighted_table, weight_table = (table[None].astype(np.float32) for table in (weighted, weights))
         for top in range(0, len(frame), ROWS_AT_ONCE):
             rows = slice(top, top + ROWS_AT_ONCE)
-            total[rows] += _look_up(frame[rows], weighted)
-            weight[rows] += _look_up(frame[rows], weights)
+            total[rows] += _look_up(frame[rows], weighted_table)
+            weight[rows] += _look_up(frame[rows], weight_table)
             clipped[rows] &= frame[rows] >= WHITEST
     total /= weight
     return total, clipped
@@ -106,11 +106,10 @@ def _fit_curve(levels: Array, log_exposures: Array, hat: Array) -> Array:
         raise InputError("no pixel is well exposed in two frames, so the response cannot be recovered")
     shares = weights / weights.sum(axis=1, keepdims=True)
     by_frame, weights_by_frame, shares_by_frame = (np.ascontiguousarray(each.T) for each in (levels, weights, shares))
-    pairs = np.zeros(256 * 256)
+    pairs = np.zeros((256, 256))
     for index in range(1, len(by_frame)):  # each frame with those before it, as the matrix is symmetric
-        products = weights_by_frame[index] * shares_by_frame[:index]
-        pairs += np.bincount((by_frame[index] * 256 + by_frame[:index]).ravel(), products.ravel(), 256 * 256)
-    pairs = pairs.reshape(256, 256)
+        cells, products = by_frame[index] * 256 + by_frame[:index], weights_by_frame[index] * shares_by_frame[:index]
+        pairs += np.bincount(cells.ravel(), products.ravel(), 256 * 256).reshape(256, 256)
     normal = np.diag(np.bincount(levels.ravel(), (weights * (1 - shares)).ravel(), 256)) - pairs - pairs.T
     from_mean = log_exposures - (shares @ log_exposures)[:, None]
     wanted = np.bincount(levels.ravel(), (weights * from_mean).ravel(), 256)

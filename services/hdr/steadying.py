@@ -42,7 +42,7 @@ def preview(frame: Array, black_level: float, white_level: float) -> Array:
     """Small, grey and 8-bit. Linear levels are bent by a square root."""
     scale = min((PREVIEW_PIXELS / frame.shape[0] / frame.shape[1]) ** 0.5, 1)
     grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) if frame.ndim == 3 else frame
-    small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    small: Array = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     if small.dtype == np.uint8:
         return small
     share = (np.arange(65_536) - black_level) / (white_level - black_level)

@@ -84,7 +84,7 @@ def _lasts(changed: Array, earlier: Array, later: Array) -> bool:
     if not changed.any():
         return False
     still = changed & _compare(earlier, later)[2]
-    return still.mean() >= SCATTERED_SHARE or bool(_stretches(still))
+    return bool(still.mean() >= SCATTERED_SHARE or _stretches(still))
 
 
 def _change_point(series: Series, changed: Array, before: Array, after: Array) -> int:

@@ -43,7 +43,7 @@ def stretch(image: Array) -> Array:
 def heaviest_blob(cells: Array, weights: Array | float = 1.0) -> Array:
     """The connected piece whose cells weigh the most."""
     count, labels = cv2.connectedComponents(cells.astype(np.uint8), connectivity=4)
-    totals = np.bincount(labels.ravel(), (cells * weights).ravel(), count)
+    totals = np.bincount(np.asarray(labels, np.int32).ravel(), (cells * weights).ravel(), count)
     return np.asarray(cells & (labels == totals.argmax()))
 
 
