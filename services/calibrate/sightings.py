@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from skyseam.base.arrays import Array, direction
 from skyseam.base.errors import InputError
 from skyseam.base.sun import sun_position
 from skyseam.services.calibrate.sources import FileSource, StoredSource
-from skyseam.services.files import TimeHints, read_table
+from skyseam.services.files import TimeHints, listed_path, read_table
 from skyseam.services.hdr import Hdr, SensorCalibration
 from skyseam.services.optics import Calibration, find_sun, self_calibrate
 from skyseam.services.recording import DataFolder
@@ -86,7 +86,7 @@ def listed_shots(listing: Path, site: tuple[float, float], hints: TimeHints, sen
     for row, (name, utc_s) in enumerate(zip(table.text("file"), table.times("time", hints), strict=True)):
         if not np.isfinite(utc_s):
             raise table.error(row, "time", "is missing")
-        path = listing.parent / PureWindowsPath(name).as_posix()
+        path = listed_path(listing.parent, name)
         if not (name and path.exists()):
             raise table.error(row, "file", "does not exist")
         shots.append(Shot(utc_s, *site, partial(_load, path, sensor)))

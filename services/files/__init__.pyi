@@ -14,7 +14,7 @@ from .limits import MAX_FILE_BYTES as MAX_FILE_BYTES, MAX_IMAGE_PIXELS as MAX_IM
 from .limits import check_file_size as check_file_size
 from .reduced import read_reduced as read_reduced
 from .tables import HeaderError as HeaderError, Table as Table, column_name as column_name, read_table as read_table
-from .text import encoding_of as encoding_of, folded as folded, open_text as open_text
+from .text import encoding_of as encoding_of, folded as folded, listed_path as listed_path, open_text as open_text
 from .times import NO_HINTS as NO_HINTS, BadCell as BadCell, TimeHints as TimeHints, is_empty as is_empty
 from .times import parse_times as parse_times
 from .frames import Images as Images, SourceFrame as SourceFrame, Video as Video, counting_order as counting_order

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 from fractions import Fraction
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 
 from skyseam.base.errors import InputError
-from skyseam.services.files import Table, folded, list_images, read_image, read_table
+from skyseam.services.files import Table, list_images, listed_path, read_image, read_table
 from skyseam.services.hdr.exif import exposures_from_tags
 from skyseam.services.hdr.frames import Bracket, described
 from skyseam.services.hdr.linear import MAX_FRAMES
@@ -30,12 +30,9 @@ def read_bracket(folder: Path, outputs: Collection[Path] = (), may_be_turned: bo
         raise InputError(f"{listing}: lists {len(table)} frames, and a bracket has 1 to {MAX_FRAMES}")
     paths: list[Path] = []
     for row, name in enumerate(table.text("file")):
-        path = folder / PureWindowsPath(name).as_posix()
+        path = listed_path(folder, name)
         if not path.is_file():
-            alike = [each for each in path.parent.glob("*") if folded(each.name) == folded(path.name)]
-            if len(alike) != 1:
-                raise table.error(row, "file", "does not exist")
-            path = alike[0]
+            raise table.error(row, "file", "does not exist")
         if path in paths:
             raise table.error(row, "file", "is listed twice")
         paths.append(path)
